@@ -1,0 +1,1 @@
+"""Cohorts: the variable table, readers, checks, public data sets and simulators."""

@@ -1,0 +1,86 @@
+"""A cohort: a long table with one row for each eye and visit, and the record of how it was read."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from arcuate.cohort.variables import KEYS
+from arcuate.errors import InputError, quoted
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something the reader noticed. A `problem` is a value or a row that it could not use."""
+
+    level: Literal["problem", "note"]
+    message: str
+    column: str = ""
+    row: int | None = None  # as a spreadsheet numbers it
+    sheet: str = ""
+
+    def __str__(self) -> str:
+        where = [
+            f"sheet {quoted(self.sheet)}" if self.sheet else "",
+            f"row {self.row}" if self.row else "",
+            f"column {quoted(self.column)}" if self.column else "",
+        ]
+        place = ", ".join(filter(None, where))
+        return f"{place[0].upper()}{place[1:]}: {self.message}" if place else self.message
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Treat `frame` as read-only. It is sorted by eye and time, with a plain 0..n index."""
+
+    frame: pd.DataFrame
+    name: str
+    findings: tuple[Finding, ...] = ()
+    mapping: dict[str, str] = field(default_factory=dict)  # the file's header -> the column it became
+    refused: dict[str, np.ndarray] = field(default_factory=dict)  # column -> the rows whose value was refused
+    has_ids: bool = True
+    source: str = ""
+    licence: str = ""
+
+    @cached_property
+    def simulated(self) -> bool:
+        return "simulated" in self.frame and bool(self.frame["simulated"].eq(1).any())
+
+    @cached_property
+    def eye_index(self) -> np.ndarray:
+        """For each row, the number of its eye."""
+        return self.frame.groupby(KEYS, sort=False).ngroup().to_numpy()
+
+    @cached_property
+    def eyes(self) -> pd.DataFrame:
+        """`patient_id` and `eye`, one row for each eye."""
+        return self.frame.loc[np.diff(self.eye_index, prepend=-1) > 0, KEYS].reset_index(drop=True)
+
+    @cached_property
+    def patients(self) -> int:
+        return int(self.eyes["patient_id"].nunique())
+
+    @cached_property
+    def digest(self) -> str:
+        """SHA-256 of the whole content, whatever the file was called or how it was saved."""
+        content = pd.util.hash_pandas_object(self.frame, index=False).to_numpy().tobytes()
+        return hashlib.sha256(repr((list(self.frame), self.has_ids)).encode() + content).hexdigest()
+
+    def has(self, column: str) -> bool:
+        return column in self.frame and bool(self.frame[column].notna().any())
+
+    def repeats(self, column: str) -> bool:
+        """Whether any eye has this measured more than once."""
+        return self.has(column) and bool((np.diff(self.eye_index[self.frame[column].notna()]) == 0).any())
+
+    def column(self, name: str) -> str:
+        """The column that a user means, by our name or by the file's header, in any case."""
+        names = {**self.mapping, **{column: column for column in self.frame}}
+        found = names.get(name) or {key.casefold(): value for key, value in names.items()}.get(name.strip().casefold())
+        if found is None or found not in self.frame:
+            known = ", ".join(quoted(column) for column in self.frame.columns[:30])
+            raise InputError(f"The cohort has no column {quoted(name)}. Choose from {known}.")
+        return found

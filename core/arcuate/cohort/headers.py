@@ -1,0 +1,101 @@
+"""Find the table in a sheet: skip titles and footers, and join a header that spans two rows."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import pandas as pd
+
+from arcuate.cohort.names import is_unit, parse_header
+from arcuate.cohort.sheets import Sheet
+
+_SEARCHED_ROWS = 30
+_NUMBER = re.compile(r"[-−+]?[\d.,]+")
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|sd|count)\b[\s:]*(\(.*\)|[\d.,]*)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Table:
+    sheet: str
+    cells: pd.DataFrame  # text under unique headers, indexed by the spreadsheet's row number
+    description: str
+
+    @property
+    def known_columns(self) -> int:
+        return _known(list(self.cells.columns))
+
+
+def find_table(sheet: Sheet) -> Table:
+    rows: list[list[str]] = sheet.cells.head(_SEARCHED_ROWS).to_numpy().tolist()
+    first = last = _header_row(rows)
+    if last + 1 < len(rows) and _continues(rows[last], rows[last + 1]):
+        last += 1
+    elif first and (_continues(rows[first - 1], rows[first]) or _tells_apart(rows[first - 1], rows[first])):
+        first -= 1
+    names = _join(rows[first], rows[last]) if last > first else rows[first]
+
+    body = sheet.cells.iloc[last + 1 :]
+    end = len(body)
+    while end > 1 and _is_footer(body.iloc[end - 1].tolist(), body.iloc[0].tolist()):
+        end -= 1
+    footer = f" The footer from row {body.index[end]} on was skipped." if end < len(body) else ""
+    body = body.iloc[:end]
+    candidates = body[body.iloc[:, 0].eq(rows[first][0])]  # pasted exports repeat their header
+    body = body.drop(candidates.index[candidates.eq(rows[first]).all(axis=1)])
+
+    numbers = sheet.cells.index
+    header = f"row {numbers[first]}" if first == last else f"rows {numbers[first]} and {numbers[last]}"
+    description = f"Read from {sheet.origin}: header in {header}, then {len(body):,} rows.{footer}"
+    return Table(sheet.name, body.set_axis(_unique(names), axis=1), description)
+
+
+def _known(row: list[str]) -> int:
+    return sum(bool(parse_header(cell).variable) for cell in row if cell)
+
+
+def _header_row(rows: list[list[str]]) -> int:
+    """The row with most names that we know, above the first row of data; else the first row of words that is full."""
+    filled = [sum(map(bool, row)) for row in rows]
+    numbers = [sum(bool(_NUMBER.fullmatch(cell)) for cell in row) for row in rows]
+    wide = [i for i, count in enumerate(filled) if count > max(filled) / 2]
+    data = next((i for i in wide if numbers[i] > _known(rows[i]) and i > 0), len(rows))
+    return max(range(data), key=lambda i: (_known(rows[i]) * (filled[i] > 1), i in wide and not numbers[i], -i))
+
+
+def _continues(upper: list[str], lower: list[str]) -> bool:
+    """Whether `lower` is the second row of the header: units, or names under merged cells."""
+    if all(is_unit(cell) or cell == "-" for cell in lower if cell):
+        return True
+    start = next(i for i, cell in enumerate(upper) if cell)
+    under_gaps = any(below and not above for above, below in zip(upper[start:], lower[start:], strict=True))
+    lone = [lower[i] for i, cell in enumerate(upper[:-1]) if cell and upper[i + 1]]
+    return under_gaps and bool(lone) and not lower[start] and all(is_unit(cell) for cell in lone if cell)
+
+
+def _tells_apart(upper: list[str], lower: list[str]) -> bool:
+    """Whether `upper` holds group names, such as OD and OS, over names that repeat."""
+    return len(set(lower)) < len(lower) and len(set(_join(upper, lower))) == len(lower) and sum(map(bool, upper)) > 1
+
+
+def _join(upper: list[str], lower: list[str]) -> list[str]:
+    names, group = [], ""
+    for above, below in zip(upper, lower, strict=True):
+        group = above or (group if below else "")
+        names.append(f"{group} {below}".strip())
+    return names
+
+
+def _unique(names: list[str]) -> list[str]:
+    seen: Counter[str] = Counter()
+    result = []
+    for number, raw in enumerate(names, 1):
+        name = re.sub(r"^'(?=[=+\-@])", "", " ".join(raw.split())) or f"unnamed {number}"
+        seen[name] += 1
+        result.append(name + "*" * (seen[name] - 1))
+    return result
+
+
+def _is_footer(row: list[str], first_row: list[str]) -> bool:
+    filled = [cell for cell in row if cell]
+    remark = len(filled) == 1 and sum(map(bool, first_row)) > 1 and " " in filled[0]
+    return remark or bool(_SUMMARY.fullmatch(filled[0]))

@@ -1,0 +1,101 @@
+"""Decide which variable each column of a table holds."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from arcuate.cohort.names import Header, fold, is_personal, parse_header, position, unit_of
+from arcuate.cohort.reading import Reading
+from arcuate.cohort.variables import BLIND_SPOT_24_2, VARIABLES
+from arcuate.errors import InputError, quoted
+
+IGNORE = "ignore"  # leave the column out
+OTHER = "other"  # keep the column under its own name
+_POINT = re.compile(r"(l|vf|sens|s|tdp|td|g1)(\d{1,2})")
+_ALL_54 = list(range(1, 55))
+_SEEN_52 = [point for point in _ALL_54 if point not in BLIND_SPOT_24_2]
+
+
+def check_corrections(corrections: Mapping[str, str], headers: set[str]) -> None:
+    for header, target in corrections.items():
+        if header not in headers:
+            raise InputError(f"The mapping names a column {quoted(header)}, which the file does not have.")
+        if target not in (*VARIABLES, IGNORE, OTHER):
+            known = ", ".join(name for name, entry in VARIABLES.items() if entry.group != "point")
+            raise InputError(f"{quoted(target)} is not a variable. Choose {IGNORE}, {OTHER} or one of: {known}.")
+
+
+def map_columns(cells: pd.DataFrame, corrections: Mapping[str, str], reading: Reading) -> dict[str, Header]:
+    """Every column's reading. `Header.variable` is a variable's name, IGNORE or OTHER."""
+    found = {name: _guess(name, cells[name]) for name in cells} | _points(list(cells))
+    found |= {name: Header(target, -1, unit_of(name)) for name, target in corrections.items() if name in found}
+    counts = Counter(header.variable for header in found.values())
+    for name in corrections.keys() & found.keys():
+        if found[name].variable in VARIABLES and counts[found[name].variable] > 1:
+            _, side, visit = position(name)
+            found[name] = replace(found[name], side=side, visit=visit)
+
+    # A number is a visit only in a series: a lone "MD2" could be anything.
+    series = Counter((header.variable, header.side) for header in found.values() if header.visit is not None)
+    if max(series.values(), default=0) < 2:
+        found = {name: header if header.visit is None else Header(OTHER) for name, header in found.items()}
+
+    rivals = defaultdict(list)
+    for name, header in found.items():
+        if header.variable in VARIABLES:
+            rivals[header.variable, header.side, header.visit].append(name)
+    for (target, *_), names in rivals.items():
+        winner = _choose(target, names, found, cells, reading)
+        for loser in [name for name in names if name != winner]:
+            found[loser] = Header(IGNORE)
+            reading.note(f"Left out, because {quoted(winner)} is read as {target}.", loser)
+    for name, header in found.items():
+        if header.variable == IGNORE and is_personal(name):
+            reading.note("Left out, because it identifies people.", name)
+    return found
+
+
+def _guess(name: str, cells: pd.Series) -> Header:
+    header = parse_header(name)
+    if header.variable:
+        return header
+    if is_personal(name) or name.casefold().startswith("unnamed"):
+        return Header(IGNORE)
+    seen = {fold(text) for text in cells.head(1000).unique()} - {""} if len(cells) else set()
+    if "glaucoma" in seen and seen <= {"glaucoma", "normal", "healthy", "control"}:
+        return Header("glaucoma", rank=99)
+    return Header(OTHER)
+
+
+def _choose(target: str, names: list[str], found: dict[str, Header], cells: pd.DataFrame, reading: Reading) -> str:
+    best = min(found[name].rank for name in names)
+    tied = [name for name in names if found[name].rank == best]
+    if all(cells[name].equals(cells[tied[0]]) for name in tied[1:]):
+        return tied[0]
+    listed = " and ".join(map(quoted, tied))
+    return reading.ask(f"{target}.column", f"Columns {listed} could each be {target}. Which is it?", tied) or tied[0]
+
+
+def _points(names: list[str]) -> dict[str, Header]:
+    """Visual field points, recognised only as a whole grid: a 24-2 of 54 or 52 points, or a G1 numbered 0 to 60."""
+    families: dict[str, dict[int, str]] = defaultdict(dict)
+    for name in names:
+        if match := _POINT.fullmatch(fold(name)):
+            families[match[1]][int(match[2])] = name
+    result: dict[str, Header] = {}
+    for prefix, columns in families.items():
+        numbers = sorted(columns)
+        ours = prefix if prefix.startswith("td") else "l"
+        if numbers in (_ALL_54, _SEEN_52):
+            targets = [f"{ours}{number}" for number in numbers]
+        elif numbers == _ALL_54[:52]:
+            targets = [f"{ours}{number}" for number in _SEEN_52]
+        elif numbers == list(range(61)) and ours == "l":
+            targets = [f"g1_{number}" for number in numbers]
+        else:
+            continue
+        result |= {columns[number]: Header(target) for number, target in zip(numbers, targets, strict=True)}
+    return result

@@ -1,0 +1,155 @@
+"""Read a file, or a data frame, into a cohort."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.headers import Table, find_table
+from arcuate.cohort.layouts import join_baseline, pick_visit_sheet, to_long
+from arcuate.cohort.mapping import IGNORE, OTHER, check_corrections, map_columns
+from arcuate.cohort.reading import Reading
+from arcuate.cohort.sheets import check_size, frame_sheet, read_sheets
+from arcuate.cohort.timeline import arrange
+from arcuate.cohort.values import REFUSED, parse_column
+from arcuate.cohort.variables import BLIND_SPOT_G1, KEYS, VARIABLES
+from arcuate.errors import InputError, quoted
+
+Source: TypeAlias = str | Path | bytes | pd.DataFrame
+_UNKNOWN_PATIENT = "row-"  # the ids that we give to a table without any
+
+
+def read(
+    source: Source,
+    *,
+    name: str | None = None,
+    mapping: Mapping[str, str] | None = None,
+    answers: Mapping[str, str] | None = None,
+) -> Cohort:
+    """The cohort in a CSV file, a workbook or a data frame.
+
+    `mapping` corrects columns, as {header: variable, "other" or "ignore"}. `answers` settles the questions of an
+    earlier `AmbiguousInputError`, as {key: choice}.
+    """
+    name = name or (Path(source).name if isinstance(source, str | Path) else "Unnamed cohort")
+    return read_tables(open_tables(source, name), name, mapping or {}, answers or {})
+
+
+def open_tables(source: Source, name: str) -> list[Table]:
+    """The tables of text in a source, before any column has been given a meaning."""
+    if isinstance(source, str | Path):
+        try:
+            check_size(Path(source).stat().st_size, name)
+            source = Path(source).read_bytes()
+        except OSError as error:
+            raise InputError(f"{quoted(source)} cannot be opened: {error.strerror}. Check the path.") from error
+    sheets = read_sheets(source, name) if isinstance(source, bytes) else [frame_sheet(source)]
+    tables = [table for table in map(find_table, sheets) if len(table.cells) and table.cells.shape[1] > 1]
+    if not tables:
+        raise InputError(
+            f"{quoted(name)} holds no table. It needs a header row of two or more columns, and rows below."
+        )
+    return tables
+
+
+def suggest_mapping(tables: list[Table], mapping: Mapping[str, str]) -> dict[str, str]:
+    """What each column would be read as: a variable, "other" or "ignore"."""
+    return {
+        name: header.variable
+        for table in tables
+        for name, header in map_columns(table.cells, mapping, Reading({})).items()
+    }
+
+
+def read_tables(tables: list[Table], name: str, mapping: Mapping[str, str], answers: Mapping[str, str]) -> Cohort:
+    check_corrections(mapping, {header for table in tables for header in table.cells})
+    reading = Reading(answers)
+    useful = [table for table in tables if table.known_columns > 1 or mapping.keys() & set(table.cells)] or tables
+    if (chosen := answers.get("sheet")) in [table.sheet for table in tables]:
+        useful = [table for table in tables if table.sheet == chosen]
+    frames: dict[str, pd.DataFrame] = {}
+    columns: dict[str, str] = {}
+    for table in tables:
+        reading.sheet = table.sheet
+        reading.note(table.description if any(table is kept for kept in useful) else "This sheet was not used.")
+    for table in useful:
+        reading.sheet = table.sheet
+        frames[table.sheet], became = _type_table(table, mapping, reading)
+        columns |= became
+
+    frame = _one_table(frames, reading)
+    if "patient_id" not in frame:
+        frame = frame.assign(patient_id=_row_ids(frame.index))
+    frame = arrange(frame, reading)
+    reading.stop_if_stuck()
+    reading.sheet = ""
+    has_ids = not frame["patient_id"].str.fullmatch(rf"{_UNKNOWN_PATIENT}\d+").all()
+    if not has_ids:
+        reading.note("There is no patient id, so each row is taken as one eye. Add ids if any rows share a patient.")
+    refused = {}
+    for column in frame.select_dtypes("number"):
+        if (rows := np.flatnonzero(frame[column].to_numpy() == REFUSED)).size:
+            refused[column] = rows
+            frame.loc[rows, column] = np.nan
+    frame = _add_mean_sensitivity(frame, reading)
+    order = [column for column in VARIABLES if column in frame] + [
+        column for column in frame if column not in VARIABLES
+    ]
+    return Cohort(frame[order], name, tuple(reading.findings), columns, refused, has_ids)
+
+
+def _row_ids(rows: pd.Index) -> np.ndarray:
+    return (_UNKNOWN_PATIENT + pd.Series(pd.factorize(rows)[0] + 1).astype("str")).to_numpy()
+
+
+def _type_table(table: Table, mapping: Mapping[str, str], reading: Reading) -> tuple[pd.DataFrame, dict[str, str]]:
+    headers = {
+        name: header for name, header in map_columns(table.cells, mapping, reading).items() if header.variable != IGNORE
+    }
+    columns = {name: parse_column(table.cells[name], header, reading) for name, header in headers.items()}
+    headers = {
+        name: replace(header, variable=f"{name} (other)" if name in VARIABLES else name)
+        if header.variable == OTHER
+        else header
+        for name, header in headers.items()
+        if columns[name].notna().any()
+    }
+    if not any(columns[name].dtype == "float64" for name in headers):
+        reading.refusals.append(
+            "No column holds numbers. Check that this is the right file, with one header row and measurements below it."
+        )
+        reading.stop_if_stuck()
+    frame = to_long(columns, headers)
+    measured = frame.columns.difference(KEYS)
+    return frame[frame[measured].notna().any(axis=1)], {name: header.variable for name, header in headers.items()}
+
+
+def _one_table(frames: dict[str, pd.DataFrame], reading: Reading) -> pd.DataFrame:
+    main = pick_visit_sheet(frames) if len(frames) > 1 else next(iter(frames))
+    if main is None:
+        reading.ask(
+            "sheet", "The workbook has several tables that cannot be joined. Which is the cohort?", list(frames)
+        )
+        reading.stop_if_stuck()
+    assert main is not None
+    frame = frames.pop(main)
+    for reading.sheet, baseline in frames.items():
+        frame = join_baseline(frame, baseline, reading)
+        reading.note(f"Joined to sheet {quoted(main)}, as each eye's baseline.")
+    reading.sheet = main
+    return frame
+
+
+def _add_mean_sensitivity(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    points = [f"g1_{number}" for number in range(61) if number not in BLIND_SPOT_G1]
+    if "mean_sensitivity" in frame or not set(points) <= set(frame):
+        return frame
+    reading.note(
+        "The 61 field columns are read as an Octopus G1 grid, which gives no MD. Mean sensitivity is the mean of its "
+        "59 points outside the blind spot, counting points not seen as 0 dB."
+    )
+    return pd.concat([frame, frame[points].clip(lower=0).mean(axis=1, skipna=False).rename("mean_sensitivity")], axis=1)

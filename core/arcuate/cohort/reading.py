@@ -1,0 +1,56 @@
+"""The state of one pass over a file: what the user has told us, and what we have found or must ask."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from arcuate.cohort.cohort import Finding
+from arcuate.errors import AmbiguousInputError, InputError, Question, quoted
+
+LISTED_PER_COLUMN = 50
+# With more bad cells than this, the column is taken to be the wrong one, not one with slips in it.
+TOLERATED_SHARE = 0.2
+
+
+@dataclass
+class Reading:
+    answers: Mapping[str, str]
+    sheet: str = ""
+    findings: list[Finding] = field(default_factory=list)
+    questions: dict[str, Question] = field(default_factory=dict)
+    refusals: list[str] = field(default_factory=list)
+
+    def note(self, message: str, column: str = "") -> None:
+        self.findings.append(Finding("note", message, column, sheet=self.sheet))
+
+    def problems(self, cells: pd.Series, column: str, describe: Callable[[str], str], among: int | None = None) -> None:
+        """List bad cells by row. If they are too many of `among` cells, the whole file is refused."""
+        listed = [
+            Finding("problem", describe(text), column, row, self.sheet)
+            for row, text in cells.head(LISTED_PER_COLUMN).items()
+        ]
+        self.findings += listed
+        if len(cells) > len(listed):
+            more = f"{len(cells) - len(listed):,} more rows have the same kind of problem."
+            self.findings.append(Finding("problem", more, column, sheet=self.sheet))
+        if among is not None and len(cells) > TOLERATED_SHARE * among:
+            self.refusals.append(
+                f"{listed[0]} {len(cells):,} of this column's {among:,} values cannot be used, so the file was not "
+                "read. Check the column's unit, or map it to another variable or to 'ignore'."
+            )
+
+    def ask(self, key: str, text: str, choices: Sequence[str]) -> str | None:
+        """The user's answer, or None when the question has still to be put."""
+        given = self.answers.get(key, "")
+        answer = next((choice for choice in choices if choice.casefold() == given.casefold()), None)
+        if answer is None:
+            again = f" {quoted(given)} is not one of the answers." if given else ""
+            self.questions[key] = Question(key, text + again, tuple(choices))
+        return answer
+
+    def stop_if_stuck(self) -> None:
+        if self.questions:
+            raise AmbiguousInputError(list(self.questions.values()))
+        if self.refusals:
+            raise InputError("\n".join(self.refusals[:10]))

@@ -1,0 +1,129 @@
+"""Give every row an eye and a time, and put each eye's visits in order."""
+
+import numpy as np
+import pandas as pd
+
+from arcuate.cohort.reading import Reading
+from arcuate.cohort.variables import DAYS_A_YEAR, KEYS, variable
+from arcuate.errors import InputError, quoted
+
+
+def arrange(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """Sort by patient as first met, then by side and time. Adds `years` where the table tells the time."""
+    frame = _identify(frame, reading)
+    eye = pd.factorize(frame["patient_id"])[0] * 3 + frame["eye"].map({"": 0, "OD": 1, "OS": 2}).to_numpy(dtype=int)
+    repeated = pd.Series(eye).duplicated(keep=False).to_numpy()
+    clock = _clock(frame, eye, repeated)
+    if clock is None:
+        _without_clock(frame, repeated, reading)
+        return _fill_eyes(frame.iloc[np.argsort(eye, kind="stable")], np.sort(eye))
+
+    time = _time(frame, clock)
+    undated = repeated & ~np.isfinite(time)
+    advice = "This visit cannot be placed in time and was left out. Give it a date or a time."
+    reading.problems(frame["patient_id"][undated], clock, lambda _: advice, len(frame))
+    order = np.lexsort((time, eye))
+    order = order[~undated[order]]
+    frame, eye, time = frame.iloc[order], eye[order], time[order]
+    whole_years = clock == "age" and bool((time[np.isfinite(time)] % 1 == 0).all())
+    if whole_years:
+        reading.note("The time between visits comes from ages in whole years. Add dates for better forecasts.")
+    else:
+        frame, keep = _merge_same_time(frame, eye, time, reading)
+        eye, time = eye[keep], time[keep]
+    if clock in ("date", "age"):
+        elapsed = time - pd.Series(time).groupby(eye).transform("first").to_numpy()
+        frame = frame.assign(years=np.round(elapsed / (DAYS_A_YEAR if clock == "date" else 1), 8))
+    return _fill_eyes(frame, eye)
+
+
+def _identify(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    nameless = frame["patient_id"].isna()
+    advice = "This row has no patient id and was left out. Give every row one."
+    reading.problems(frame["patient_id"][nameless], "patient_id", lambda _: advice, len(frame))
+    frame = frame[~nameless]
+    if "eye" not in frame:
+        return frame.assign(eye="")
+    sideless = frame["eye"].isna() & frame["eye"].notna().groupby(frame["patient_id"].to_numpy()).transform("any")
+    which = "This row does not say which eye it is, and was left out. Write OD or OS."
+    reading.problems(frame["patient_id"][sideless], "eye", lambda _: which, len(frame))
+    return frame[~sideless].assign(eye=lambda kept: kept["eye"].fillna(""))
+
+
+def _time(frame: pd.DataFrame, clock: str) -> np.ndarray:
+    values = (frame["date"] - pd.Timestamp(0)).dt.days if clock == "date" else frame[clock]
+    return values.to_numpy(dtype=float)
+
+
+def _clock(frame: pd.DataFrame, eye: np.ndarray, repeated: np.ndarray) -> str | None:
+    """The column that orders visits: the most exact one that covers them."""
+    usable = [name for name in ("date", "years", "age", "visit") if name in frame and frame[name].notna().any()]
+    if "age" in usable:
+        age = frame["age"].where(np.isfinite(frame["age"]))
+        moves = bool(age.groupby(eye).nunique().gt(1).any())
+        if not moves or ("visit" in usable and not (age % 1 > 0).any()):
+            usable.remove("age")
+    covering = [name for name in usable if not repeated.any() or frame[name][repeated].notna().mean() >= 0.8]
+    return next(iter(covering or usable), None)
+
+
+def _without_clock(frame: pd.DataFrame, repeated: np.ndarray, reading: Reading) -> None:
+    sideless = repeated & frame["eye"].eq("").to_numpy()
+    if sideless.any():
+        raise InputError(
+            f"Patient {quoted(frame['patient_id'][sideless].iloc[0])} has several rows (the first is row "
+            f"{frame.index[sideless][0]}), and nothing says whether they are eyes or visits. "
+            "Add an eye column, or a date, years or visit column."
+        )
+    if repeated.any():
+        reading.note("No column gives the time, so each eye's visits are taken in the order of the file.")
+
+
+def _merge_same_time(
+    frame: pd.DataFrame, eye: np.ndarray, time: np.ndarray, reading: Reading
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """One row for each visit, and which of the rows began one. Rows that disagree need the user's word."""
+    starts = np.r_[True, (np.diff(eye) != 0) | (np.diff(time) != 0)][: len(frame)]
+    if starts.all():
+        return frame, starts
+    visit = np.cumsum(starts)
+    shared = pd.Series(visit).duplicated(keep=False).to_numpy()
+    measured = [name for name in frame.select_dtypes("number") if name != "visit"]
+    clashes = frame.loc[shared, measured].groupby(visit[shared]).nunique().gt(1).any(axis=1)
+    choice = "first"
+    if clashes.any():
+        rows = frame[visit == clashes.idxmax()]
+        if rows["eye"].iloc[0] == "":
+            raise InputError(
+                f"Rows {rows.index[0]} and {rows.index[1]} are one patient at one time, with different values. "
+                "Add an eye column (OD or OS), or map the column that holds it."
+            )
+        question = (
+            f"Rows {rows.index[0]} and {rows.index[1]} are the same eye at the same time, with different values "
+            f"({int(clashes.sum()):,} such visits). Which should count?"
+        )
+        choice = reading.ask("same-visit", question, ["mean", "first", "last"]) or "first"
+    grouped = frame.groupby(visit)
+    merged = grouped.last() if choice == "last" else grouped.first()
+    if choice == "mean":
+        numbers = [name for name in measured if variable(name).kind == "number"]
+        merged[numbers] = grouped[numbers].mean()
+    reading.note(
+        f"{int((~starts).sum()):,} rows repeat a visit and were merged into it (first: row {frame.index[~starts][0]})."
+    )
+    return merged.set_axis(frame.index[starts]), starts
+
+
+def _fill_eyes(frame: pd.DataFrame, eye: np.ndarray) -> pd.DataFrame:
+    """Carry what belongs to the eye to all its visits, and let an age given once grow with time."""
+    frame = frame.reset_index(drop=True)
+    for name in frame.columns.difference(KEYS):
+        if variable(name).per_eye and frame[name].isna().any():
+            frame[name] = frame[name].groupby(eye).ffill().groupby(eye).bfill()
+    if "age" in frame and "years" in frame:
+        age = frame["age"].where(np.isfinite(frame["age"]))
+        grown = ((age - frame["years"]).groupby(eye).transform("first") + frame["years"]).round(8)
+        span = frame["years"].groupby(eye).transform("max") - frame["years"].groupby(eye).transform("min")
+        frozen = age.groupby(eye).transform("nunique").eq(1) & span.gt(1)
+        frame["age"] = frame["age"].mask(frame["age"].isna() | (frozen & age.notna()), grown)
+    return frame

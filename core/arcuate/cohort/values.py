@@ -1,0 +1,182 @@
+"""Type a column of text by its variable. A refused number becomes REFUSED until the cohort is assembled."""
+
+import numpy as np
+import pandas as pd
+
+from arcuate.cohort.dates import parse_dates
+from arcuate.cohort.names import Header, fold
+from arcuate.cohort.reading import Reading
+from arcuate.cohort.variables import VARIABLES, Variable
+from arcuate.errors import quoted
+
+REFUSED = np.inf
+_MISSING = [
+    "",
+    "na",
+    "n/a",
+    "n.a.",
+    "nan",
+    "nat",
+    "null",
+    "/",
+    "-",
+    "--",
+    "–",
+    "—",
+    ".",
+    "?",
+    "#n/a",
+    "unknown",
+    "missing",
+]
+_MISSING_CODES = [-9999, -999, -99, -9, -1, 0, 99, 999, 9999]
+_DECIMAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?"
+
+
+def parse_column(cells: pd.Series, header: Header, reading: Reading) -> pd.Series:
+    """Numbers and flags as floats, dates as timestamps, the rest as text; missing values as NaN."""
+    cells = cells.str.replace(r"^'([=+\-@])", r"\1", regex=True)  # as `write_csv` guards formulas
+    present = cells[~cells.str.lower().isin(_MISSING)]
+    entry = VARIABLES.get(header.variable)
+    if entry is None:
+        values = _own_column(present, reading)
+    elif entry.kind == "number":
+        values = _numbers(present, entry, header.unit, reading)
+    elif entry.kind == "date":
+        values = parse_dates(present, reading)
+    elif entry.spellings:
+        values = _levels(present, entry, reading)
+    elif entry.kind == "category":
+        values = present.str.upper() if entry.name == "diagnosis" else _one_case(present)
+    else:
+        values = _one_case(present.str.replace(r"^(\d+)\.0$", r"\1", regex=True))
+    return values.reindex(cells.index)
+
+
+def _one_case(text: pd.Series) -> pd.Series:
+    """Spellings that differ only in case, as their first spelling."""
+    return text.groupby(text.str.lower(), sort=False).transform("first") if len(text) else text
+
+
+def _decimals(text: pd.Series, entry: Variable | None = None) -> pd.Series:
+    """Each cell as a float, or NaN. Distinct spellings are parsed once."""
+    codes, spellings = pd.factorize(text)
+    clean = pd.Series(spellings, dtype="str").str.lower()
+    if not clean.str.fullmatch(_DECIMAL).all():
+        clean = clean.str.normalize("NFKC").str.replace(r"^[−–—-]\s*", "-", regex=True).str.replace(",", ".")
+        unit = fold(entry.unit).replace("μ", "[μu]") if entry else ""
+        clean = clean.str.replace(
+            rf"\s*(%|{unit})$" if entry is None or entry.unit == "%" else rf"\s*{unit}$", "", regex=True
+        )
+        if entry and entry.name.startswith(("l", "g1_")) and entry.group == "point":
+            clean = clean.replace("<0", "-1")  # not seen
+    numbers = clean.where(clean.str.fullmatch(_DECIMAL)).astype("float64").to_numpy()
+    return pd.Series(numbers[codes], index=text.index)
+
+
+def _numbers(text: pd.Series, entry: Variable, unit: str, reading: Reading) -> pd.Series:
+    column = str(text.name)
+    values = _decimals(text, entry)
+    if entry.name == "bcva":
+        snellen = text.str.extract(r"^(\d+)\s*/\s*(\d+\.?\d*)$").astype("float64")
+        values = values.fillna(snellen[0] / snellen[1])
+    unreadable = values.isna()
+    coded = values.isin(_MISSING_CODES) & ~values.between(entry.low, entry.high)
+    factor = _factor(values[~unreadable & ~coded], entry, unit, column, reading)
+    values = values * factor + 0.0
+    impossible = ~unreadable & ~coded & ~values.between(entry.low, entry.high)
+
+    def describe(cell: str) -> str:
+        return f"{quoted(cell)} is not a possible {entry.label} ({entry.possible}). Correct it or leave it empty."
+
+    reading.problems(text[coded], column, lambda cell: f"{describe(cell)} It may be a code for missing.")
+    reading.problems(text[impossible], column, describe, len(text))
+    reading.problems(
+        text[unreadable],
+        column,
+        lambda cell: f"{quoted(cell)} is not a number. Correct it or leave it empty.",
+        len(text),
+    )
+    return values.mask(unreadable | coded | impossible, REFUSED)
+
+
+def _factor(values: pd.Series, entry: Variable, unit: str, column: str, reading: Reading) -> float:
+    """What to multiply a column by to bring it to our unit and sign."""
+    if values.empty:
+        return 1.0
+    if entry.name == "md":
+        return _md_sign(values, column, reading)
+
+    def fits(factor: float) -> bool:
+        return bool((values * factor).between(entry.low, entry.high).mean() > 0.5)
+
+    if unit not in entry.other_units:
+        fractions = entry.name == "vfi" and values.max() <= 1 and (values % 1 > 0).any()
+        choices = [name for name, factor in entry.other_units.items() if fits(factor)]
+        if not choices or (fits(1.0) and not fractions):
+            return 1.0
+        ours = entry.unit or "ratios"
+        text = f"Column {quoted(column)} has values such as {values.iloc[0]:g}, which do not look like {ours}."
+        unit = reading.ask(f"{entry.name}.unit", f"{text} What is its unit?", [*choices, ours]) or choices[0]
+    if unit in entry.other_units:
+        reading.note(f"Converted from {unit}.", column)
+    return entry.other_units.get(unit, 1.0)
+
+
+def _md_sign(values: pd.Series, column: str, reading: Reading) -> float:
+    high, low = (values.between(2.5, 40)).mean(), (values < -2.5).mean()
+    defect = "defect" in fold(column) and high >= low
+    if not defect and high > max(low, 0.2):
+        text = (
+            f"Column {quoted(column)} is mostly positive. Is it mean defect (Octopus: positive is worse) "
+            "or mean deviation (negative is worse)?"
+        )
+        defect = reading.ask("md.sign", text, ["defect", "deviation"]) != "deviation"
+    if defect:
+        reading.note("Read as mean defect: its sign was reversed, so that negative is worse.", column)
+    return -1.0 if defect else 1.0
+
+
+def _spell(text: pd.Series, entry: Variable) -> tuple[pd.Series, dict[str, str]]:
+    """The cells' levels, NaN where unknown; and the folded form of each distinct cell."""
+    known = {fold(word): level for level, words in entry.spellings.items() for word in [level, *words.split(",")]}
+    known.pop("", None)
+    folded = {cell: cell.removesuffix(".0") if cell[0] in "-+0123456789" else fold(cell) for cell in text.unique()}
+    return text.map({cell: known.get(word) for cell, word in folded.items()}), folded
+
+
+def _levels(text: pd.Series, entry: Variable, reading: Reading) -> pd.Series:
+    column = str(text.name)
+    values, folded = _spell(text, entry)
+    codes = sorted(set(folded.values()) - {"9", "99", "999", "-1"})
+    names = ["no", "yes"] if entry.kind == "flag" else list(entry.spellings)
+    coded = codes in (["1", "2"], ["2"]) if entry.kind == "flag" else 0 < len(codes) <= 2 and "".join(codes).isdigit()
+    if coded and entry.name != "ght":
+        first, second = list(entry.spellings)[:2]
+        question = f"Column {quoted(column)} is coded {' and '.join(codes)}. What does {codes[-1]} mean?"
+        if reading.ask(f"{entry.name}.{codes[-1]}", question, names[:2]) == names[0]:
+            first, second = second, first
+        values = text.map(folded).map({codes[0]: first, codes[-1]: second})
+    unknown = values.isna()
+    advice = f"is not one of {', '.join(names)}. Correct it or leave it empty."
+    reading.problems(text[unknown], column, lambda cell: f"{quoted(cell)} {advice}", len(text))
+    return values.astype("float64").mask(unknown, REFUSED) if entry.kind == "flag" else values.astype("str")
+
+
+def _own_column(text: pd.Series, reading: Reading) -> pd.Series:
+    """A column that the variable table does not know: numbers, yes and no, or else text."""
+    column = str(text.name)
+    values = _decimals(text)
+    unreadable = values.isna()
+    if len(text) and unreadable.mean() > 0.2:
+        flags = _spell(text, VARIABLES["simulated"])[0] if text.nunique() <= 12 else None
+        return flags.astype("float64") if flags is not None and flags.notna().all() else _one_case(text)
+    commas = text[text.str.contains(",", regex=False)]
+    if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        question = f"Column {quoted(column)} has {quoted(commas.iloc[0])}. What does the comma mark?"
+        if reading.ask(f"{column}.comma", question, ["decimals", "thousands"]) == "thousands":
+            values = _decimals(text.str.replace(",", ""))
+    reading.problems(
+        text[unreadable], column, lambda cell: f"{quoted(cell)} is not a number. Correct it or leave it empty."
+    )
+    return values.mask(unreadable, REFUSED)

@@ -1,0 +1,151 @@
+"""Every clinical variable, declared once. Readers, forms, templates and plot labels all derive from this table."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Kind = Literal["text", "date", "number", "flag", "category"]
+Group = Literal["who", "when", "pressure", "function", "structure", "history", "follow-up", "outcome", "point", "other"]
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    label: str
+    group: Group
+    kind: Kind = "number"
+    unit: str = ""
+    low: float = -math.inf  # `low` to `high` is what is possible, not what is normal
+    high: float = math.inf
+    aliases: str = ""  # comma-separated, the most specific first
+    per_eye: bool = False  # one value holds for all of an eye's visits
+    spellings: Mapping[str, str] = field(default_factory=dict)  # level -> other ways to write it
+    other_units: Mapping[str, float] = field(default_factory=dict)  # unit -> factor to ours
+    step: float = 1.0
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    @property
+    def possible(self) -> str:
+        return f"{self.low:g} to {self.high:g} {self.unit}".strip()
+
+
+def _number(
+    name: str, label: str, group: Group, unit: str, span: tuple[float, float], aliases: str, **rest: Any
+) -> Variable:
+    return Variable(name, label, group, "number", unit, *span, aliases, **rest)
+
+
+def _flag(name: str, label: str, group: Group, aliases: str, yes: str = "", no: str = "", **rest: Any) -> Variable:
+    spellings = {
+        "0": f"no, n, false, f, negative, neg, absent, nein, non, {no}",
+        "1": f"yes, y, true, t, positive, pos, present, ja, oui, si, {yes}",
+    }
+    return Variable(name, label, group, "flag", "", 0, 1, aliases, spellings=spellings, **rest)
+
+
+DAYS_A_YEAR = 365.25
+_TIME = {"months": 1 / 12, "weeks": 7 / DAYS_A_YEAR, "days": 1 / DAYS_A_YEAR}
+_MICRONS = {"mm": 1000.0}
+_RATIO = {"percent": 0.01}
+QUADRANTS = ("superior", "nasal", "inferior", "temporal")
+
+# fmt: off
+_TABLE = [
+    Variable("patient_id", "Patient", "who", "text", per_eye=True, aliases=(
+        "pat id, patient number, patient no, patient code, patient, subject id, subject number, subject no, subject, "
+        "participant id, participant, person id, person, pid, study id, mrn, hospital number, record number, id")),
+    Variable("eye", "Eye", "who", "category", aliases="laterality, eye laterality, eye side, side, rl, od os",
+             per_eye=True, spellings={"OD": "r, re, right, right eye", "OS": "l, le, left, left eye"}),
+    _number("age", "Age", "who", "years", (0, 120), "age at visit, patient age, baseline age, age at baseline",
+            other_units=_TIME),
+    Variable("sex", "Sex", "who", "category", aliases="gender", per_eye=True,
+             spellings={"F": "female, woman, w", "M": "male, man", "X": "other, diverse"}),
+    Variable("diagnosis", "Diagnosis", "who", "category", per_eye=True,
+             aliases="dx, glaucoma type, type of glaucoma, glaucoma subtype, category of glaucoma"),
+    Variable("centre", "Centre", "who", "category", aliases="center, site, hospital, clinic", per_eye=True),
+    Variable("date", "Date", "when", "date",
+             aliases="visit date, date of visit, exam date, examination date, test date, date of exam"),
+    _number("years", "Time since first visit", "when", "years", (0, 80),
+            "years since first visit, years from baseline, time from baseline, interval years, time years",
+            other_units=_TIME, step=0.1),
+    _number("visit", "Visit number", "when", "", (0, 100_000), "visit no, visit num, field n"),
+    _number("iop", "IOP", "pressure", "mmHg", (1, 80), "intraocular pressure, ocular pressure, pio, gat, pressure"),
+    _number("baseline_iop", "Untreated IOP", "pressure", "mmHg", (1, 80),
+            "iop baseline, base iop, b iop, pretreatment iop, iop untreated", per_eye=True),
+    _number("cct", "Central corneal thickness", "pressure", "µm", (300, 900),
+            "corneal thickness, cornea thickness, pachymetry", per_eye=True, other_units=_MICRONS),
+    _flag("treated", "On treatment", "pressure", "treatment, on drops", yes="treated", no="untreated, none"),
+    _flag("intervention", "Drops changed, laser or surgery", "pressure", "", yes="drops, drops changed, laser, surgery",
+          no="none"),
+    _number("md", "MD", "function", "dB", (-40, 6),
+            "mean deviation, mtd, mean total deviation, tmd, initial md, baseline md, mean defect", step=0.1),
+    _number("psd", "PSD", "function", "dB", (0, 25), "pattern standard deviation, pattern sd", step=0.1),
+    _number("vfi", "VFI", "function", "%", (0, 100), "visual field index", other_units={"fractions": 100.0}),
+    Variable("ght", "Hemifield test", "function", "category", aliases="glaucoma hemifield test", spellings={
+        "within normal limits": "0, wnl, normal", "borderline": "1, bl", "outside normal limits": "2, onl, abnormal",
+        "general reduction": "general reduction of sensitivity", "abnormally high": "abnormally high sensitivity"}),
+    _number("mean_sensitivity", "Mean sensitivity, Octopus G1", "function", "dB", (0, 40), "", step=0.1),
+    _number("bcva", "Visual acuity, decimal", "function", "", (0, 2.5), "visual acuity, va", step=0.1),
+    _number("logmar", "Visual acuity, logMAR", "function", "", (-0.5, 3.2), "logmar bcva, bcva logmar, va logmar",
+            step=0.1),
+    _number("rnfl", "Mean RNFL", "structure", "µm", (10, 250),
+            "rnfl mean, average rnfl, avg rnfl, rnfl average, global rnfl, rnfl thickness, rnfl thickness mean, "
+            "rnfl4 mean", other_units=_MICRONS),
+    *(_number(f"rnfl_{side}", f"RNFL, {side}", "structure", "µm", (5, 300),
+              f"{side} rnfl, rnfl {side[0]}, rnfl thickness {side[0]}", other_units=_MICRONS) for side in QUADRANTS),
+    _number("vcdr", "Vertical cup-to-disc ratio", "structure", "", (0, 1),
+            "vertical cdr, vertical cup to disk ratio, vertical cd ratio", other_units=_RATIO, step=0.05),
+    _number("cup_disc_area_ratio", "Cup-to-disc area ratio", "structure", "", (0, 1), "cd area ratio",
+            other_units=_RATIO, step=0.05),
+    _number("axial_length", "Axial length", "structure", "mm", (14, 40), "al, axl", per_eye=True, step=0.1),
+    _number("spherical_equivalent", "Spherical equivalent", "structure", "D", (-35, 25),
+            "spherical equivalence, se, refraction", per_eye=True, step=0.25),
+    _number("contour_area", "Total contour area", "structure", "mm²", (0.3, 10), "disc area", step=0.1),
+    _number("effective_area", "Effective area", "structure", "mm²", (0, 8), "ea", step=0.1),
+    _number("rim_area", "Neuroretinal rim area", "structure", "mm²", (0, 6), "nr", step=0.1),
+    _number("half_depth_area", "Half-depth area", "structure", "mm²", (0, 6), "hda", step=0.1),
+    _number("half_depth_volume", "Half-depth volume", "structure", "mm³", (-3, 0), "hdv, hd", step=0.01),
+    _number("volume_below", "Volume below", "structure", "mm³", (-6, 0), "vb", step=0.01),
+    _flag("pex", "Pseudoexfoliation", "history", "pxf, pseudoexfoliation syndrome", per_eye=True),
+    _flag("pseudophakic", "Pseudophakic", "history", "pseudophakia, iol", yes="pseudophakic, iol", no="phakic"),
+    _number("glaucoma_years", "Time with glaucoma", "history", "years", (0, 100), "glaucoma age, glaucoma duration",
+            other_units=_TIME),
+    _number("diabetes_years", "Time with diabetes", "history", "years", (0, 100), "diabetes age, diabetes duration",
+            other_units=_TIME),
+    _number("hba1c", "HbA1c", "history", "%", (2, 20), "", step=0.1),
+    _number("follow_up_years", "Length of follow-up", "follow-up", "years", (0, 80), "follow up, follow up duration",
+            per_eye=True, other_units=_TIME, step=0.1),
+    _number("md_change", "Change in MD over follow-up", "follow-up", "dB", (-40, 30),
+            "change in md, delta md, total md change", per_eye=True, step=0.1),
+    _number("visit_count", "Number of visits", "follow-up", "", (1, 100_000), "total visits, n visits", per_eye=True),
+    _number("iop_reduction", "IOP reduction", "outcome", "mmHg", (-79, 79), "iop fall, iop drop", per_eye=True),
+    _flag("progressed", "Progressed", "outcome", "progression, progression status, progression status plr2",
+          yes="progressed, progressing, worse", no="stable", per_eye=True),
+    _flag("progressed_plr3", "Progressed, three-point rule", "outcome", "progression status plr3", per_eye=True),
+    _flag("progressed_md", "Progressed, MD slope", "outcome", "progression status md", per_eye=True),
+    _flag("treatment_changed", "Treatment changed", "outcome", "treatment change, tratmod", per_eye=True),
+    _flag("glaucoma", "Glaucoma", "outcome", "has glaucoma", yes="glaucoma", no="normal, healthy, control"),
+    _flag("oag_10y", "Open-angle glaucoma within 10 years", "outcome", "", per_eye=True),
+    _flag("oag_or_therapy_10y", "Open-angle glaucoma or therapy within 10 years", "outcome", "", per_eye=True),
+    _flag("simulated", "Simulated", "when", "", per_eye=True),
+    *(_number(f"l{n}", f"Sensitivity at 24-2 point {n}", "point", "dB", (-2, 50), "") for n in range(1, 55)),
+    *(_number(f"td{n}", f"Total deviation at 24-2 point {n}", "point", "dB", (-45, 45), "") for n in range(1, 55)),
+    *(_number(f"tdp{n}", f"Probability at 24-2 point {n}", "point", "", (0, 1), "") for n in range(1, 55)),
+    *(_number(f"g1_{n}", f"Sensitivity at G1 point {n}", "point", "dB", (-2, 50), "") for n in range(61)),
+]
+# fmt: on
+
+VARIABLES = {variable.name: variable for variable in _TABLE}
+KEYS = ["patient_id", "eye"]
+CLINICAL_GROUPS = ("pressure", "function", "structure", "history")
+BLIND_SPOT_24_2 = (26, 35)
+BLIND_SPOT_G1 = (21, 32)
+
+
+def variable(name: str) -> Variable:
+    """The declared variable, or a bare one for a column of the user's own."""
+    return VARIABLES.get(name) or Variable(name, name, "other")

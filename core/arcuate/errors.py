@@ -1,0 +1,37 @@
+"""What the library raises when the cause lies with the input, not with Arcuate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+class InputError(ValueError):
+    """Refused input. The message says what is wrong, where, and what to do."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """Something about a file that only its owner knows."""
+
+    key: str
+    text: str
+    choices: tuple[str, ...]
+
+
+class AmbiguousInputError(InputError):
+    """The file can be read in more than one way. Holds every open question."""
+
+    def __init__(self, questions: Sequence[Question]) -> None:
+        self.questions = tuple(questions)
+        super().__init__(
+            "\n".join(
+                f"{question.text} Answer with "
+                + " or ".join(f'--answer "{question.key}={choice}"' for choice in question.choices)
+                for question in self.questions
+            )
+        )
+
+
+def quoted(text: object) -> str:
+    """A user's text inside a message: short, and with control characters spelled out."""
+    value = str(text)
+    return repr(value if len(value) <= 60 else value[:59] + "…")

@@ -1,0 +1,18 @@
+"""Where the app's own files and the user's files are."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the app, the shipped models and the data tables inside the package; a checkout has them at its root.
+BUNDLE = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
+
+
+def home(folder: str) -> Path:
+    """A private folder under ARCUATE_HOME, created on first use."""
+    root = Path(os.environ.get("ARCUATE_HOME") or platformdirs.user_data_dir("arcuate", appauthor=False)).expanduser()
+    for path in (root, root / folder):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return root / folder
