@@ -1,0 +1,127 @@
+"""The model card: everything about a model but its weights. It is the JSON half of the stored format."""
+
+from dataclasses import replace
+from typing import Annotated, Final, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.visits import Window
+
+FORMAT_VERSION: Final = 1
+LEVEL = 0.9  # of every interval on a card
+Share = Annotated[float, Field(ge=0, le=1)]
+ModelKind = Literal["number", "yes-no", "forecast"]
+
+
+class _Value(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Estimate(_Value):
+    value: float
+    lower: float
+    upper: float
+
+
+class Input(_Value):
+    name: str
+    label: str
+    unit: str = ""
+    levels: tuple[str, ...] = ()  # of a category; its values are then positions in this list
+    low: float  # `low` to `high` is what the training eyes spanned
+    high: float
+    required: bool = False  # without it, an eye gets no number, or is referred
+
+
+class Outcome(_Value):
+    name: str
+    label: str
+    unit: str = ""
+    rule: str
+
+
+class CohortFacts(_Value):
+    name: str
+    digest: str
+    simulated: bool
+    patients: int
+    eyes: int
+    events: int | None = None
+    source: str = ""
+    licence: str = ""
+
+    @classmethod
+    def of(cls, cohort: Cohort, patients: int, eyes: int, events: int | None = None) -> Self:
+        about = {name: getattr(cohort, name) for name in ("name", "digest", "simulated", "source", "licence")}
+        return cls(patients=patients, eyes=eyes, events=events, **about)
+
+
+class Cutoffs(_Value):
+    """Below `low` is negative, above `high` is positive, and the rest is referred."""
+
+    low: Share
+    high: Share
+    set_by: Literal["default", "hand"]
+    confidence: Share
+    miss_limit: Share  # upper confidence limits, on the share of patients with an eye called wrongly
+    false_alarm_limit: Share
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high:
+            raise ValueError("the lower cut-off is above the upper one")
+        return self
+
+
+class Request(_Value):
+    """What the user asked for."""
+
+    task: str
+    target: str | None = None
+    features: tuple[str, ...] | None = None
+    recipe: str = "default"
+    repeats: int = 1
+    seed: int = 0
+
+
+class Card(_Value):
+    format_version: Literal[1] = FORMAT_VERSION
+    id: Annotated[str, Field(pattern=r"^[a-z0-9-]{1,64}$")]
+    title: str
+    kind: ModelKind
+    method: str
+    request: Request
+    outcome: Outcome
+    cohort: CohortFacts
+    inputs: Annotated[tuple[Input, ...], Field(min_length=1)]
+    absent_inputs: tuple[str, ...] = ()
+    window: Window = Window()
+    validation: str
+    metrics: dict[str, Estimate]
+    baselines: dict[str, dict[str, Estimate]]
+    gains: dict[str, Estimate]  # over each baseline, paired, in the first metric; positive is better
+    useful: bool  # whether it beats the trivial answer
+    verdict: str
+    notes: tuple[str, ...] = ()
+    cutoffs: Cutoffs | None = None
+    device: str
+    arcuate_version: str
+    files: dict[str, Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]] = {}  # part -> SHA-256
+
+    @model_validator(mode="after")
+    def _measured(self) -> Self:
+        if not self.metrics:
+            raise ValueError("the card has no metrics")
+        return self
+
+    @property
+    def prediction_window(self) -> Window:
+        """A progression model learns from an eye's first visits, and is then asked about the eye as it is now."""
+        return replace(self.window, end="latest") if self.request.task == "progression" else self.window
+
+    @property
+    def name(self) -> str:
+        """How the model is named wherever it appears."""
+        marked = self.cohort.simulated and "simulated" not in self.cohort.name.casefold()
+        return f"{self.title} · {self.cohort.name}{' (simulated)' if marked else ''}"

@@ -1,0 +1,1 @@
+"""The course of an eye over time."""

@@ -1,0 +1,1 @@
+"""Tasks, networks, validation and metrics."""

@@ -1,0 +1,101 @@
+"""The default model, fitted: a blend of a linear model and two families of networks, calibrated."""
+
+import math
+from dataclasses import dataclass, fields
+from statistics import NormalDist
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from arcuate.device import best_device
+from arcuate.learn.encoding import Encoding
+from arcuate.learn.linear import linear_output
+from arcuate.learn.networks import Networks
+from arcuate.model import Arrays
+
+LEVELS = np.arange(50, 100) / 100  # the intervals that a model can give
+ACTIVATION = {"smooth": "silu", "stepped": "relu"}
+_CHUNK = 4096  # rows at a time: small enough to stay in the cache
+
+
+@dataclass(frozen=True, eq=False)
+class Members:
+    """One member of each family for each of K inner folds."""
+
+    encoding: Encoding
+    linear: Tensor  # [K, C + 1]
+    smooth: Networks  # on the standardised columns
+    stepped: Networks  # on those and their bins
+
+    def __call__(self, x: Tensor) -> Tensor:
+        """[n, inputs] -> [3 families, K, n], as logits or standardised outcomes."""
+        parts = []
+        for rows in x.split(_CHUNK):
+            full = self.encoding.full(rows)
+            z = full[: len(self.encoding.owner)]
+            outputs = linear_output(self.linear, z), self.smooth(z[None])[:, 0], self.stepped(full[None])[:, 0]
+            parts.append(torch.stack(outputs))
+        return torch.cat(parts, dim=2)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    members: Members
+    binary: bool
+    blend: Tensor  # [3]
+    affine: Tensor  # [2]: slope and intercept, from the blend to a calibrated logit or to the outcome's unit
+    blanking: Tensor  # [inputs, inputs]: mean products of the changes in output when inputs are blanked
+    spread: Tensor  # [3]: the typical error is spread[0] + spread[1] * |prediction - spread[2]|
+    quantiles: Tensor  # [len(LEVELS)]: conformal quantiles of error over typical error
+
+    def tensor(self, x: np.ndarray) -> Tensor:
+        return torch.tensor(x, dtype=torch.float32, device=self.blend.device)
+
+    def raw(self, x: Tensor) -> Tensor:
+        return (self.blend @ self.members(x).mean(dim=1)) * self.affine[0] + self.affine[1]
+
+    def doubt(self, x: Tensor) -> Tensor:
+        """The variance that each row's missing inputs add to `raw`."""
+        missing = x.isnan().float()
+        return ((missing @ self.blanking) * missing).sum(dim=1).clamp(min=0)
+
+    def output(self, x: Tensor) -> Tensor:
+        """The prediction, or the probability, which missing inputs draw toward a half."""
+        raw = self.raw(x)
+        return (raw / (1 + math.pi / 8 * self.doubt(x)).sqrt()).sigmoid() if self.binary else raw
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.output(self.tensor(x)).double().cpu().numpy()
+
+    def half_width(self, x: np.ndarray, prediction: np.ndarray, level: float) -> np.ndarray:
+        floor, slope, centre = self.spread.tolist()
+        quantile = float(self.quantiles[int(np.searchsorted(LEVELS, level - 1e-9))])
+        missing = NormalDist().inv_cdf((1 + level) / 2) * self.doubt(self.tensor(x)).sqrt().cpu().numpy()
+        return np.hypot(quantile * (floor + slope * np.abs(prediction - centre)), missing)
+
+    def arrays(self) -> Arrays:
+        named = {name: getattr(self, name) for name in _CALIBRATION} | {"linear": self.members.linear}
+        named |= {f"encoding.{field.name}": getattr(self.members.encoding, field.name) for field in fields(Encoding)}
+        for family in ACTIVATION:
+            networks = getattr(self.members, family)
+            for layer, (weight, bias) in enumerate(zip(networks.weights, networks.biases, strict=True)):
+                named |= {f"{family}.{layer}.weight": weight, f"{family}.{layer}.bias": bias}
+        return {name: tensor.cpu().contiguous().numpy() for name, tensor in named.items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, binary: bool) -> Self:
+        named = {name: torch.tensor(array, device=best_device()) for name, array in arrays.items()}
+
+        def networks(family: str) -> Networks:
+            layers = range(sum(name.startswith(family) for name in named) // 2)
+            weights, biases = ([named[f"{family}.{layer}.{part}"] for layer in layers] for part in ("weight", "bias"))
+            return Networks(weights, biases, ACTIVATION[family])
+
+        encoding = Encoding(*(named[f"encoding.{field.name}"] for field in fields(Encoding)))
+        members = Members(encoding, named["linear"], networks("smooth"), networks("stepped"))
+        return cls(members, binary, *(named[name] for name in _CALIBRATION))
+
+
+_CALIBRATION = ("blend", "affine", "blanking", "spread", "quantiles")

@@ -1,0 +1,170 @@
+"""Fit many ensembles as one batch. Each makes all its choices on inner folds of its own training patients."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from arcuate.device import best_device
+from arcuate.learn.calibration import calibrate
+from arcuate.learn.encoding import Encoding
+from arcuate.learn.ensemble import ACTIVATION, Ensemble, Members
+from arcuate.learn.folds import patient_folds
+from arcuate.learn.linear import fit_linear, linear_output
+from arcuate.learn.networks import Batch, Networks, loss, train
+from arcuate.learn.problem import FOLDS, Problem
+from arcuate.progress import Progress, part, silent
+
+HIDDEN = (32, 32)
+RATE = 0.01
+PENALTIES = (3000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
+SMALL_COHORT = 512  # eyes; up to here, every step sees them all
+BATCH_ROWS = 256
+CHECK_ROWS = 4096
+CHECKS = 20
+_TOGETHER = 6  # ensembles in one batch on a CPU: more would leave the cache
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    decays: tuple[float, ...]  # on the summed loss, so they weigh less as the cohort grows
+    binned: bool = False
+    dropout: float = 0.0  # of whole inputs, which also teaches the networks to do without them
+    noise: float = 0.0
+
+
+FAMILIES = (Family("smooth", (0.3, 3.0)), Family("stepped", (0.01,), binned=True, dropout=0.3, noise=0.3))
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One ensemble to fit."""
+
+    train: np.ndarray  # [eyes], bool
+    used: np.ndarray  # [inputs], bool
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    ensemble: Ensemble
+    linear: Tensor  # [1, C + 1]: the linear baseline, refitted on all the training eyes, in the outcome's unit
+
+    def baseline(self, x: np.ndarray) -> np.ndarray:
+        output = linear_output(self.linear, self.ensemble.members.encoding.standardised(self.ensemble.tensor(x)))[0]
+        return (output.sigmoid() if self.ensemble.binary else output).double().cpu().numpy()
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    encoding: Encoding
+    fold: Tensor  # [eyes]: the inner fold; -1 for eyes that this ensemble must not see
+    y: Tensor  # [eyes], standardised; 0 for those eyes
+    centre: float
+    scale: float
+
+
+def fit_ensembles(
+    problem: Problem, splits: Sequence[Split], seed: int, progress: Progress = silent
+) -> Iterator[Fitted]:
+    """An ensemble's result does not depend on which others share its batch."""
+    device = best_device()
+    x = torch.tensor(problem.x, dtype=torch.float32, device=device)
+    size = _TOGETHER * (10 if device.type == "cuda" else 1)
+    starts = range(0, len(splits), size)
+    for number, start in enumerate(starts):
+        together = splits[start : start + size]
+        fits = [_prepare(problem, x, split, seed) for split in together]
+        report = part(progress, number, len(starts))
+        smooth, stepped = (
+            _train_family(family, fits, x, problem.binary, seed, part(report, index, len(FAMILIES)))
+            for index, family in enumerate(FAMILIES)
+        )
+        for index, (fit, split) in enumerate(zip(fits, together, strict=True)):
+            report(1.0)
+            seen = fit.fold >= 0
+            inner, baseline = _linear(fit.encoding.standardised(x[seen]), fit.y[seen], fit.fold[seen], problem.binary)
+            members = Members(fit.encoding, inner, smooth[index], stepped[index])
+            patients = len(np.unique(problem.patient[split.train]))
+            unit = None if problem.binary else (fit.scale, fit.centre)
+            baseline = baseline * fit.scale
+            baseline[:, -1] += fit.centre
+            yield Fitted(calibrate(members, x[seen], fit.y[seen], fit.fold[seen], patients, unit), baseline)
+
+
+def _prepare(problem: Problem, x: Tensor, split: Split, seed: int) -> _Fit:
+    y = problem.y[split.train]
+    centre, scale = (0.0, 1.0) if problem.binary else (float(y.mean()), float(y.std()) or 1.0)
+    fold = np.full(len(x), -1)
+    fold[split.train] = patient_folds(problem.patient[split.train], y if problem.binary else None, FOLDS, seed + 1)
+    folds = torch.tensor(fold, device=x.device)
+    encoding = Encoding.fit(problem.inputs, x[folds >= 0], torch.tensor(split.used, device=x.device))
+    target = np.where(split.train, (problem.y - centre) / scale, 0)
+    return _Fit(encoding, folds, torch.tensor(target, dtype=torch.float32, device=x.device), centre, scale)
+
+
+def _linear(z: Tensor, y: Tensor, fold: Tensor, binary: bool) -> tuple[Tensor, Tensor]:
+    """At the penalty with the least inner error: the inner folds' fits, and one fit to all the rows."""
+    rows = fold != torch.arange(FOLDS + 1, device=z.device)[:, None]
+    candidates: list[Tensor] = []
+    for penalty in PENALTIES:
+        candidates.append(fit_linear(z, y, rows, penalty, binary, candidates[-1] if candidates else None))
+    best = min(candidates, key=lambda beta: float(loss(linear_output(beta, z).gather(0, fold[None]), y, binary).sum()))
+    return best[:FOLDS], best[FOLDS:]
+
+
+def _train_family(
+    family: Family, fits: Sequence[_Fit], x: Tensor, binary: bool, seed: int, progress: Progress
+) -> list[Networks]:
+    """For each fit, its inner folds' networks at the decay and the step with the least inner error."""
+    generator = torch.Generator().manual_seed(seed)
+    device, eyes, groups, decays = x.device, len(x), len(fits), len(family.decays)
+    owners = fits[0].encoding.owners if family.binned else fits[0].encoding.owner
+    inner = torch.arange(FOLDS, device=device).repeat(decays)[None, :, None]
+
+    def take(rows: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Inputs [G, D, rows]; and [B, 1, rows] each, outcomes and which rows train and which check a network."""
+        chosen = x[rows]
+        inputs = [fit.encoding.full(chosen) if family.binned else fit.encoding.standardised(chosen) for fit in fits]
+        fold = torch.stack([fit.fold[rows] for fit in fits])[:, None]
+        y = torch.stack([fit.y[rows] for fit in fits]).repeat_interleave(decays * FOLDS, dim=0)[:, None]
+        trains, checks = ((fold >= 0) & (fold != inner)).float(), (fold == inner).float()
+        return torch.stack(inputs), y, trains.flatten(0, 1)[:, None], checks.flatten(0, 1)[:, None]
+
+    sample = torch.randperm(eyes, generator=generator)[:CHECK_ROWS].to(device)
+    check_x, check_y, check_trains, checks = take(sample)
+    steps = 200 if eyes <= SMALL_COHORT else min(200 + eyes // 200 * CHECKS, 1000)
+    # Corruption guards small cohorts against overfitting, and would only blur large ones.
+    strength = min(1.0, (SMALL_COHORT / eyes) ** 0.5)
+    dropout, noise = family.dropout * strength, family.noise * strength
+
+    def batches() -> Iterator[Batch]:
+        for step in range(steps):
+            if eyes <= SMALL_COHORT:
+                inputs, y, trains = check_x, check_y, check_trains
+            else:
+                inputs, y, trains, _ = take(torch.randint(eyes, (BATCH_ROWS,), generator=generator).to(device))
+            if dropout:
+                kept = torch.rand(x.shape[1], y.shape[2], generator=generator).to(device) > dropout
+                jitter = torch.randn(inputs.shape[1:], generator=generator).to(device)
+                inputs = (inputs + noise * jitter).mul_(kept[owners] / (1 - dropout))
+            weight = trains / trains.sum(dim=2, keepdim=True).clamp(min=1)
+            yield Batch(inputs, y, weight, RATE * min(1.0, 4 * (1 - step / steps)))
+
+    start = Networks.initial(decays * FOLDS, (len(owners), *HIDDEN, 1), ACTIVATION[family.name], generator)
+    start = start.map(lambda tensor: tensor.to(device).repeat(groups, 1, 1))
+    seen = torch.stack([(fit.fold >= 0).sum() for fit in fits]) * (1 - 1 / FOLDS)
+    decay = (torch.tensor(family.decays, device=device) / seen[:, None]).repeat_interleave(FOLDS)
+    best = start.map(torch.clone)
+    least = torch.full((groups * decays,), torch.inf, device=device)
+    for step, networks in enumerate(train(start, batches(), decay, binary), 1):
+        if step % (steps // CHECKS) == 0:
+            progress(step / steps)
+            error = (loss(networks(check_x), check_y, binary) * checks).view(groups * decays, -1).sum(dim=1)
+            better = (error < least).repeat_interleave(FOLDS)[:, None, None]
+            least = torch.fmin(least, error)
+            best = best.like([torch.where(better, *pair) for pair in zip(networks.tensors, best.tensors, strict=True)])
+    winners = least.view(groups, decays).argmin(dim=1) + decays * torch.arange(groups, device=device)
+    return [best.like([t[FOLDS * k : FOLDS * (k + 1)] for t in best.tensors]) for k in winners.tolist()]
