@@ -1,0 +1,1 @@
+"""From scores to decisions: reject thresholds, and the answer for each eye."""

@@ -1,0 +1,1 @@
+"""SHAP and leave-one-feature-out importances."""

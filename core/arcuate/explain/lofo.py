@@ -1,0 +1,54 @@
+"""Leave one feature out: refit the whole pipeline without each input, on the same folds, and compare errors."""
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from arcuate.errors import InputError
+from arcuate.learn.problem import FOLDS, Problem
+from arcuate.learn.validation import held_out_fits
+from arcuate.progress import Progress, part, silent
+
+# Folds share training patients, so the spread between test patients understates the error. This is Nadeau and
+# Bengio's correction, 1/K + n_test/n_train, relative to 1/K.
+_OVERLAP = 1 + FOLDS / (FOLDS - 1)
+
+
+def leave_one_out(problem: Problem, level: float, progress: Progress = silent) -> pd.DataFrame:
+    """The rise in RMSE, or in Brier score, without each input. `p_value` is one-sided and Holm-adjusted."""
+    count, repeats = len(problem.inputs), problem.request.repeats
+    if count < 2:
+        raise InputError("LOFO needs two or more inputs, and this task has one. Add inputs.")
+    masks = list(~np.eye(count + 1, count, k=-1, dtype=bool))  # all inputs, then each left out
+    squared = np.zeros((count + 1, len(problem.y)))
+    for repeat in range(repeats):
+        fits = held_out_fits(problem, repeat, masks, part(progress, repeat, repeats))
+        for number, (test, fitted) in enumerate(fits):
+            squared[number // FOLDS, test] += (
+                fitted.ensemble.predict(problem.x[test]) - problem.y[test]
+            ) ** 2 / repeats
+
+    error = squared.mean(axis=1)
+    influence = (squared - error[:, None]) / len(problem.y)
+    if not problem.binary:
+        error = np.sqrt(error)
+        influence /= 2 * error[:, None]
+    increase, patients = error[1:] - error[0], problem.cohort.patients
+    by_patient = np.array([np.bincount(problem.patient, weights=row) for row in influence[1:] - influence[0]])
+    se = np.sqrt(_OVERLAP * (by_patient**2).sum(axis=1) * patients / (patients - 1)).clip(1e-12)
+    margin = special.stdtrit(patients - 1, (1 + level) / 2) * se
+    table = pd.DataFrame(
+        {
+            "feature": [entry.name for entry in problem.inputs],
+            "increase": increase,
+            "lower": increase - margin,
+            "upper": increase + margin,
+            "p_value": holm(special.stdtr(patients - 1, -increase / se)),
+        }
+    )
+    return table.sort_values("increase", ascending=False, ignore_index=True)
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    order = np.argsort(p)
+    return np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)[np.argsort(order)]

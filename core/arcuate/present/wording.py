@@ -1,0 +1,162 @@
+"""Sentences and tables that the pages and the command line share. All are plain text."""
+
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+
+from arcuate.card import Card, Cutoffs, Estimate
+from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.visits import describe
+from arcuate.decide.cutoffs import PATIENTS_NEEDED
+
+DISCLAIMER = "Decision support for research use. It is not a medical device and does not replace an examination."
+SIMULATED = "Simulated data: nothing here says anything about real patients."
+LEFT_OUT = "Values that could not be used count as missing."
+_METRICS = {
+    "rmse": "RMSE",
+    "mae": "Mean absolute error",
+    "r": "Correlation",
+    "coverage": "Within the 90% interval",
+    "auc": "AUC",
+    "brier": "Brier score",
+    "log_loss": "Log loss",
+}
+_PREDICTORS = {
+    "number": {"model": "This model", "linear": "Ridge regression", "trivial": "The cohort's mean"},
+    "yes-no": {"model": "This model", "linear": "Logistic regression", "trivial": "Chance"},
+    "forecast": {"model": "This model", "trivial": "The last value"},
+}
+
+
+def number(value: float, decimals: int = 1, sign: str = "") -> str:
+    return f"{value:{sign}z.{decimals}f}".replace("-", "−")
+
+
+def span(lower: float, upper: float, decimals: int = 1) -> str:
+    return f"{number(lower, decimals)} to {number(upper, decimals)}"
+
+
+def percent(share: float) -> str:
+    """A probability, never rounded to certainty."""
+    return "under 1%" if share < 0.01 else "over 99%" if share > 0.99 else f"{share:.0%}"
+
+
+def metric_title(card: Card, name: str) -> str:
+    stem, _, fields = name.partition("_from_")
+    unit = f" ({card.outcome.unit})" if stem in ("rmse", "mae") and card.outcome.unit else ""
+    return _METRICS.get(stem, stem) + unit + (f", from {fields} field{'s' * (fields != '1')}" if fields else "")
+
+
+def metric_value(name: str, estimate: Estimate) -> str:
+    if name.startswith("coverage"):
+        return f"{estimate.value:.0%} ({estimate.lower:.0%} to {estimate.upper:.0%})"
+    decimals = 2 if name.startswith(("rmse", "mae")) and estimate.value >= 0.5 else 3
+    return f"{number(estimate.value, decimals)} ({span(estimate.lower, estimate.upper, decimals)})"
+
+
+def headline(card: Card) -> str:
+    name, estimate = next(iter(card.metrics.items()))
+    return f"{metric_title(card, name)} {metric_value(name, estimate)}"
+
+
+def predictors(card: Card) -> dict[str, dict[str, Estimate]]:
+    """The model's metrics and its baselines', under their names."""
+    return {
+        _PREDICTORS[card.kind].get(who, who): named for who, named in ({"model": card.metrics} | card.baselines).items()
+    }
+
+
+def metrics_table(card: Card) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"On unseen patients": metric_title(card, name)}
+        | {who: metric_value(name, named[name]) if name in named else "" for who, named in predictors(card).items()}
+        for name in card.metrics
+    )
+
+
+def models_table(cards: Iterable[Card]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Model": card.name,
+            "Patients": card.cohort.patients,
+            "On unseen patients (90% interval)": headline(card),
+            "Beats the trivial answer": "yes" if card.useful else "no",
+            "Id": card.id,
+        }
+        for card in cards
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def cohort_size(cohort: Cohort) -> str:
+    patients = f" of {counted(cohort.patients, 'patient')}" if cohort.has_ids else ""
+    size = f"{cohort.name}: {counted(len(cohort.eyes), 'eye')}{patients}, {counted(len(cohort.frame), 'visit')}."
+    return f"{size} {SIMULATED}" if cohort.simulated else size
+
+
+def provenance(card: Card) -> str:
+    cohort = card.cohort
+    size = f"{counted(cohort.eyes, 'eye')} of {counted(cohort.patients, 'patient')}"
+    return f"Model: {card.name}, {size}. On unseen patients: {headline(card)}."
+
+
+def inputs(card: Card) -> list[str]:
+    lines = [
+        f"Outcome: {card.outcome.label}. {card.outcome.rule}",
+        f"Inputs: {'; '.join(entry.label for entry in card.inputs)}.",
+    ]
+    if card.absent_inputs:
+        lines.append(f"Not in this cohort: {'; '.join(describe(name).label for name in card.absent_inputs)}.")
+    return lines
+
+
+def visits_used(card: Card) -> str:
+    end = card.prediction_window.end
+    return f"It reads the eye's {end} {'visit' if card.window.length == 1 else f'{card.window.length} visits'}."
+
+
+def cautions(card: Card) -> list[str]:
+    """What must be seen wherever the model gives an answer."""
+    lines = (
+        ["This model was trained on simulated data. Do not use it for a real patient."] if card.cohort.simulated else []
+    )
+    if not card.useful:
+        lines.append(card.verdict)
+    if card.cutoffs and card.cutoffs.set_by == "hand":
+        lines.append(f"Its cut-offs were set by hand. {promise(card.cutoffs)}")
+    return lines
+
+
+def promise(cutoffs: Cutoffs) -> str:
+    def side(decides: bool, limit: float, who: str, call: str) -> str:
+        if decides:
+            claim = f"at most {limit:.1%} of patients {who} have an eye wrongly called {call}"
+            return f"With {cutoffs.confidence:.0%} confidence, {claim}."
+        reason = f": a 5% limit takes {PATIENTS_NEEDED} patients {who}" if cutoffs.set_by == "default" else ""
+        return f"No eye is called {call}{reason}."
+
+    negative = side(cutoffs.low > 0, cutoffs.miss_limit, "with the outcome", "negative")
+    return f"{negative} {side(cutoffs.high < 1, cutoffs.false_alarm_limit, 'without the outcome', 'positive')}"
+
+
+def pressure_change(fall: float) -> str:
+    return f"{number(abs(fall))} mmHg {'lower' if fall >= 0 else 'higher'}"
+
+
+def by_outcome(cards: Iterable[Card]) -> dict[str, list[Card]]:
+    """Models that can be compared, because they predict the same thing."""
+    groups: dict[str, list[Card]] = {}
+    for card in cards:
+        groups.setdefault(card.outcome.label + " forecast" * (card.kind == "forecast"), []).append(card)
+    return groups
+
+
+def comparison_table(cards: Iterable[Card], names: Mapping[str, str]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"Model": names[card.id], "Inputs": len(card.inputs)}
+        | {metric_title(card, name): metric_value(name, estimate) for name, estimate in card.metrics.items()}
+        for card in cards
+    )

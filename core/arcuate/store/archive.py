@@ -1,0 +1,51 @@
+"""A model as one zip file, to share. It is read in memory, by fixed names: nothing in it is run or extracted."""
+
+import io
+import zipfile
+import zlib
+from dataclasses import replace
+
+import numpy as np
+
+from arcuate.errors import InputError, quoted
+from arcuate.model import Model
+from arcuate.store.format import damaged, pack, unpack
+
+MAX_BYTES = 100 * 2**20
+
+
+def export_model(model: Model) -> bytes:
+    """The card, the cut-offs and the weights. The patients' scores stay behind."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in pack(replace(model, scores=None)).items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def open_archive(data: bytes, name: str) -> Model:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+                raise InputError(f"{quoted(name)} unpacks to over {MAX_BYTES // 2**20} MB, which no model does.")
+            model = replace(unpack(archive.read, name), scores=None)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise damaged(name, "it is not a zip file from Export") from error
+    try:
+        works = bool(np.isfinite(_trial(model)).all())
+    except (KeyError, IndexError, RuntimeError, ValueError):
+        works = False
+    if not works:
+        raise damaged(name, "its weights do not fit its card")
+    return model
+
+
+def _trial(model: Model) -> np.ndarray:
+    from arcuate.forecast.kalman import Forecaster
+    from arcuate.learn.ensemble import Ensemble
+
+    if model.card.kind == "forecast":
+        return np.concatenate([array.ravel() for array in Forecaster.from_arrays(model.weights).arrays().values()])
+    ensemble = Ensemble.from_arrays(model.weights, model.card.kind == "yes-no")
+    x = model.weights["background"].reshape(-1, len(model.card.inputs))
+    return ensemble.half_width(x, ensemble.predict(x), 0.9)

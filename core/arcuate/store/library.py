@@ -1,0 +1,107 @@
+"""The shipped models, and the user's own under ARCUATE_HOME, which double as the cache of training."""
+
+import hashlib
+import re
+import shutil
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from arcuate.card import Card, Request
+from arcuate.cohort.cohort import Cohort
+from arcuate.errors import InputError, quoted
+from arcuate.model import Model
+from arcuate.paths import BUNDLE, PACKAGE, home
+from arcuate.store.archive import export_model, open_archive
+from arcuate.store.format import CARD, load, parse_card, save
+
+SHIPPED = BUNDLE / "models"
+IOP_MODEL, FORECAST_MODEL = "iop-reduction", "md-forecast"
+
+
+@cache
+def code_version() -> str:
+    """A digest of all the code that decides what training gives."""
+    paths = [
+        path for layer in ("cohort", "learn", "explain", "decide") for path in sorted((PACKAGE / layer).glob("*.py"))
+    ]
+    source = b"".join(path.read_bytes() for path in [*paths, PACKAGE / "card.py"])
+    return hashlib.sha256(source + version("torch").encode()).hexdigest()
+
+
+def request_id(cohort: Cohort, request: Request) -> str:
+    content = f"{cohort.digest} {request.model_dump_json()} {code_version()}"
+    return hashlib.sha256(content.encode()).hexdigest()[:20]
+
+
+def folder(model_id: str) -> Path:
+    if not re.fullmatch(r"[a-z0-9-]+", model_id):
+        raise InputError(f"{quoted(model_id)} is not a model's id.")
+    return (SHIPPED if is_shipped(model_id) else home("models")) / model_id
+
+
+def is_shipped(model_id: str) -> bool:
+    return model_id in (IOP_MODEL, FORECAST_MODEL)
+
+
+def readable(path: Path) -> Model | None:
+    """The model in that folder, unless it is absent or damaged."""
+    try:
+        return load(path)
+    except InputError:
+        return None
+
+
+def locate(reference: str | Path) -> Path:
+    """The folder or exported file at a path; else the folder of the model with that id."""
+    path = Path(reference)
+    if path.name == CARD:
+        path = path.parent
+    if (path / CARD).is_file() or path.is_file():
+        return path
+    if re.fullmatch(r"[a-z0-9-]+", str(reference)) and (folder(str(reference)) / CARD).is_file():
+        return folder(str(reference))
+    raise InputError(
+        f"There is no model at {quoted(reference)}. Give a model's folder, an exported zip file, "
+        f"a saved model's id, or '{IOP_MODEL}'."
+    )
+
+
+def load_model(reference: str | Path) -> Model:
+    """A model by folder, exported file or id."""
+    path = locate(reference)
+    return open_archive(path.read_bytes(), path.name) if path.is_file() else load(path)
+
+
+def survey() -> tuple[list[Card], dict[str, str]]:
+    """The shipped models and then the user's, newest first; and why any others cannot be opened, by id."""
+    own = sorted(home("models").glob(f"*/{CARD}"), key=lambda path: -path.stat().st_mtime)
+    cards, broken = [], {}
+    for path in [SHIPPED / IOP_MODEL / CARD, SHIPPED / FORECAST_MODEL / CARD, *own]:
+        try:
+            card = parse_card(path.read_bytes(), path.parent.name)
+            cards.append(card.model_copy(update={"id": path.parent.name}))
+        except InputError as error:
+            broken[path.parent.name] = str(error)
+    return cards, broken
+
+
+def list_models() -> list[Card]:
+    return survey()[0]
+
+
+def import_model(source: str | Path | bytes, name: str = "the file") -> Model:
+    """Add an exported model. Its id comes from its content, so it can never displace another."""
+    model = open_archive(source, name) if isinstance(source, bytes) else load_model(source)
+    digest = hashlib.sha256(export_model(model.with_card(id="imported"))).hexdigest()
+    model = model.with_card(id=f"imported-{digest[:12]}")
+    save(model, folder(model.card.id))
+    return model
+
+
+def delete_model(model_id: str) -> None:
+    if is_shipped(model_id):
+        raise InputError("A shipped model cannot be deleted.")
+    if not folder(model_id).is_dir():
+        raise InputError(f"There is no saved model {quoted(model_id)}.")
+    shutil.rmtree(folder(model_id))
