@@ -12,7 +12,7 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.datasets import dataset
 from arcuate.cohort.examples import example
 from arcuate.cohort.read import Source, read
-from arcuate.decide.cutoffs import Operation, default_cutoffs, held_out_scores, operate
+from arcuate.decide.cutoffs import Operation, default_cutoffs, operate
 from arcuate.errors import AmbiguousInputError, InputError
 from arcuate.learn.problem import prepare
 from arcuate.model import Model
@@ -93,7 +93,7 @@ def train(
 
 
 def _with_default_cutoffs(model: Model) -> Model:
-    return model.with_card(cutoffs=default_cutoffs(held_out_scores(model))) if model.card.kind == "yes-no" else model
+    return model.with_card(cutoffs=default_cutoffs(model)) if model.card.kind == "yes-no" else model
 
 
 def predict(model: ModelLike, cohort: CohortLike, *, level: float = LEVEL) -> pd.DataFrame:
@@ -201,9 +201,8 @@ def thresholds(
     With `save`, they govern its predictions from now on; name the model by its folder or id for that.
     """
     loaded = _model(model)
-    scores = held_out_scores(loaded)
-    current = loaded.card.cutoffs or default_cutoffs(scores)
-    operation = operate(scores, current.low if low is None else low, current.high if high is None else high)
+    current = loaded.card.cutoffs or default_cutoffs(loaded)
+    operation = operate(loaded, current.low if low is None else low, current.high if high is None else high)
     if save:
         if isinstance(model, Model):
             raise InputError("To save cut-offs, name the model by its folder or its id.")

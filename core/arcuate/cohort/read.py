@@ -95,6 +95,9 @@ def read_tables(tables: list[Table], name: str, mapping: Mapping[str, str], answ
         if (rows := np.flatnonzero(frame[column].to_numpy() == REFUSED)).size:
             refused[column] = rows
             frame.loc[rows, column] = np.nan
+    if "progressed_plr3" in frame and "progressed" in columns.values():
+        header = next(header for header, column in columns.items() if column == "progressed")
+        reading.note("Of the file's progression labels, this one is the outcome. Another can be the target.", header)
     frame = _add_mean_sensitivity(frame, reading)
     order = [column for column in VARIABLES if column in frame] + [
         column for column in frame if column not in VARIABLES

@@ -7,9 +7,10 @@ import pandas as pd
 
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.variables import variable
-from arcuate.cohort.visits import Window, eye_table, md_slopes, refused_eyes
+from arcuate.cohort.visits import Window, eye_table, refused_eyes
 from arcuate.decide.cutoffs import decide
 from arcuate.decide.scope import beyond, join, outside_training, scope
+from arcuate.device import one_thread
 from arcuate.errors import InputError
 from arcuate.forecast.fitting import HORIZON
 from arcuate.forecast.kalman import Forecaster
@@ -18,7 +19,7 @@ from arcuate.learn.ensemble import LEVELS, Ensemble
 from arcuate.model import Model
 
 MAX_YEARS = 20
-HIGH_IOP = 21  # mmHg
+HIGH_IOP, URGENT_IOP = 21, 30  # mmHg
 FAST_LOSS = -1.0  # dB a year
 
 
@@ -32,6 +33,7 @@ def mark(table: pd.DataFrame, simulated: bool) -> pd.DataFrame:
     return table.assign(simulated=1) if simulated else table
 
 
+@one_thread()
 def predictions(model: Model, cohort: Cohort, level: float) -> pd.DataFrame:
     card = model.card
     eyes = scope(card, cohort)
@@ -44,7 +46,10 @@ def predictions(model: Model, cohort: Cohort, level: float) -> pd.DataFrame:
         half, outcome = ensemble.half_width(eyes.x, output, level), variable(card.outcome.name)
         ceiling = np.full(len(output), outcome.high)
         if card.request.task == "iop-reduction" and card.window.anchor in eyes.table:  # no fall exceeds the IOP
-            ceiling = np.fmin(ceiling, eyes.table[card.window.anchor].to_numpy() - variable("iop").low)
+            first = eyes.table[card.window.anchor].to_numpy()
+            ceiling = np.fmin(ceiling, first - variable("iop").low)
+            urgent = f"An IOP of {URGENT_IOP} mmHg or more needs attention: do not count on it to fall by itself."
+            eyes.notes[first >= URGENT_IOP] = [f"{urgent} {note}".rstrip() for note in eyes.notes[first >= URGENT_IOP]]
         ends = {"prediction": output, "lower": output - half, "upper": output + half}
         columns = {name: values.clip(outcome.low, ceiling) for name, values in ends.items()}
     return cohort.eyes.assign(**columns, note=eyes.notes)
@@ -63,6 +68,7 @@ def check_years(years: Sequence[float]) -> None:
         raise InputError(f"Give one or more years to forecast, each from 0 to {MAX_YEARS}.")
 
 
+@one_thread()
 def forecasts(model: Model, cohort: Cohort, years: Sequence[float], level: float) -> pd.DataFrame:
     check_years(years)
     series, count = Series.of(cohort), len(cohort.eyes)
@@ -88,7 +94,7 @@ def forecasts(model: Model, cohort: Cohort, years: Sequence[float], level: float
         (latest["treated"].eq(0).to_numpy(), f"The eye is untreated, {usual_care}"),
     ]
     notes = join(remarks, count)
-    slopes = md_slopes(*map(pd.Series, (series.eye, series.years, series.md)))
+    slopes = series.slopes()
     for eye, slope in slopes[slopes <= FAST_LOSS].items():
         fast = f"This eye has lost {-slope:.1f} dB a year. The forecast expects care to slow that; it may not."
         notes[eye] = f"{fast} {notes[eye]}".rstrip()

@@ -69,9 +69,16 @@ def _worst(scores: Arrays) -> tuple[np.ndarray, np.ndarray]:
     return result[0], result[1]
 
 
-def default_cutoffs(scores: Arrays) -> Cutoffs:
-    """The widest decisions that keep both errors within ERROR_RATE. A side with too few patients decides nobody."""
+def default_cutoffs(model: Model) -> Cutoffs:
+    """The widest decisions that keep both errors within ERROR_RATE.
 
+    A side with too few patients decides nobody, and so does a model that is no better than chance.
+    """
+    scores = held_out_scores(model)
+    return promised_cutoffs(scores) if model.card.useful else _cutoffs(scores, 0.0, 1.0, "default")
+
+
+def promised_cutoffs(scores: Arrays) -> Cutoffs:
     def boundary(ranked: np.ndarray, nobody: float) -> float:
         allowed = int((upper_limit(np.arange(math.ceil(len(ranked) * ERROR_RATE)), len(ranked)) <= ERROR_RATE).sum())
         return float(ranked[allowed - 1]) if allowed else nobody
@@ -90,10 +97,10 @@ def _cutoffs(scores: Arrays, low: float, high: float, set_by: Literal["default",
     return Cutoffs(low=low, high=high, set_by=set_by, confidence=CONFIDENCE, miss_limit=miss, false_alarm_limit=alarm)
 
 
-def operate(scores: Arrays, low: float, high: float) -> Operation:
+def operate(model: Model, low: float, high: float) -> Operation:
     if not 0 <= low <= high <= 1:
         raise InputError(f"Cut-offs must satisfy 0 ≤ lower ≤ upper ≤ 1, and these are {low:g} and {high:g}.")
-    default = default_cutoffs(scores)
+    scores, default = held_out_scores(model), default_cutoffs(model)
     case, negative, positive = scores["outcome"] == 1, scores["score"] < low, scores["score"] > high
 
     def rate(counted: np.ndarray, among: np.ndarray) -> Rate:

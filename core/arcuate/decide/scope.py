@@ -42,13 +42,18 @@ def scope(card: Card, cohort: Cohort) -> Scope:
         if entry.required:
             lacking.append((missing, f"{entry.label} is needed."))
         else:
-            optional.append((missing, f"{entry.label} is not given."))
+            optional.append((missing, entry.label))
         unknown = np.isnan(values) & table[entry.name].notna().to_numpy()
         outside.append((beyond(entry, values) | unknown, outside_training(entry)))
 
     # A probability from the remaining inputs still helps to order referrals. A number from them would mislead.
     unanswered = _any(unanswerable if card.kind == "yes-no" else unanswerable + lacking)
-    notes = join(unanswerable + lacking + outside + optional, len(x))
+    notes = join(unanswerable + lacking + outside, len(x))
+    some = _any(optional) if optional else []
+    absent = join(optional, len(x), "; ")
+    notes[some] = [
+        f"{note} Not given: {names}.".lstrip() for note, names in zip(notes[some], absent[some], strict=True)
+    ]
     if unanswered.all():
         needs = ", ".join(quoted(name) for name in dict.fromkeys(source_of(entry.name) for entry in card.inputs))
         reason = join(unanswerable + lacking, len(x))[0]
@@ -69,9 +74,9 @@ def _any(remarks: Remarks) -> np.ndarray:
     return np.any([eyes for eyes, _ in remarks], axis=0)
 
 
-def join(remarks: Remarks, eyes: int) -> np.ndarray:
+def join(remarks: Remarks, eyes: int, separator: str = " ") -> np.ndarray:
     """Each eye's remarks as one text."""
     notes = np.full(eyes, "", dtype=object)
     for which, text in remarks:
-        notes[which] = [f"{note} {text}" if note else text for note in notes[which]]
+        notes[which] = [f"{note}{separator}{text}" if note else text for note in notes[which]]
     return notes

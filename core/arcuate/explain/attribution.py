@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from arcuate.device import in_parallel, one_thread
 from arcuate.explain.shapley import Explanation, shapley
 from arcuate.forecast.kalman import TYPICAL_AGE, TYPICAL_MD, Forecaster
 from arcuate.forecast.series import Series
@@ -15,13 +16,14 @@ from arcuate.progress import Progress, silent
 _EYES_A_CALL = 32
 
 
+@one_thread()
 def explain_inputs(model: Model, eyes: pd.DataFrame, table: pd.DataFrame, progress: Progress = silent) -> Explanation:
     """SHAP values of the prediction, or of the probability, against the model's summary background."""
     ensemble = Ensemble.from_arrays(model.weights, model.card.kind == "yes-no")
     x = ensemble.tensor(to_matrix(table, model.card.inputs))
     background = ensemble.tensor(model.weights["background"])
 
-    def block(rows: torch.Tensor) -> np.ndarray:
+    def block(rows: torch.Tensor, _: Progress) -> np.ndarray:
         def worth(masks: np.ndarray) -> np.ndarray:
             own = torch.tensor(masks, device=x.device)[:, None]
             outputs = [ensemble.output(torch.where(own, row, background).flatten(0, 1)) for row in rows]
@@ -29,10 +31,7 @@ def explain_inputs(model: Model, eyes: pd.DataFrame, table: pd.DataFrame, progre
 
         return shapley(worth, x.shape[1])
 
-    blocks, parts = x.split(_EYES_A_CALL), []
-    for number, rows in enumerate(blocks):
-        progress(number / len(blocks))
-        parts.append(block(rows))
+    parts = in_parallel(block, x.split(_EYES_A_CALL), progress)
     inputs = model.card.inputs
     return Explanation(
         eyes.reset_index(drop=True),
@@ -45,6 +44,7 @@ def explain_inputs(model: Model, eyes: pd.DataFrame, table: pd.DataFrame, progre
     )
 
 
+@one_thread()
 def explain_course(model: Model, eyes: pd.DataFrame, series: Series, years: np.ndarray) -> Explanation:
     """SHAP values of each eye's MD `years` after its latest field, against a typical eye whose fields never changed."""
     forecaster = Forecaster.from_arrays(model.weights)

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from arcuate.device import one_thread
 from arcuate.errors import InputError
+from arcuate.learn.metrics import bootstrap, mean_of
 from arcuate.learn.problem import FOLDS, Problem
 from arcuate.learn.validation import held_out_fits
 from arcuate.progress import Progress, part, silent
@@ -14,6 +16,7 @@ from arcuate.progress import Progress, part, silent
 _OVERLAP = 1 + FOLDS / (FOLDS - 1)
 
 
+@one_thread()
 def leave_one_out(problem: Problem, level: float, progress: Progress = silent) -> pd.DataFrame:
     """The rise in RMSE, or in Brier score, without each input. `p_value` is one-sided and Holm-adjusted."""
     count, repeats = len(problem.inputs), problem.request.repeats
@@ -28,22 +31,22 @@ def leave_one_out(problem: Problem, level: float, progress: Progress = silent) -
                 fitted.ensemble.predict(problem.x[test]) - problem.y[test]
             ) ** 2 / repeats
 
-    error = squared.mean(axis=1)
-    influence = (squared - error[:, None]) / len(problem.y)
-    if not problem.binary:
-        error = np.sqrt(error)
-        influence /= 2 * error[:, None]
-    increase, patients = error[1:] - error[0], problem.cohort.patients
-    by_patient = np.array([np.bincount(problem.patient, weights=row) for row in influence[1:] - influence[0]])
-    se = np.sqrt(_OVERLAP * (by_patient**2).sum(axis=1) * patients / (patients - 1)).clip(1e-12)
-    margin = special.stdtrit(patients - 1, (1 + level) / 2) * se
+    errors = bootstrap(dict(enumerate(map(mean_of, squared))), problem.patient, problem.request.seed)
+    draws = np.array(list(errors.values())) ** (1 if problem.binary else 0.5)
+    increase, resampled = draws[1:, 0] - draws[0, 0], draws[1:, 1:] - draws[0, 1:]
+
+    def reach(share: float) -> np.ndarray:
+        return np.sqrt(_OVERLAP) * (np.quantile(resampled, share, axis=1) - increase)
+
+    # Squared errors are skewed, so the standard error is read from the side of the bootstrap that faces zero.
+    se = (reach(0.05) / special.ndtri(0.05)).clip(1e-12)
     table = pd.DataFrame(
         {
             "feature": [entry.name for entry in problem.inputs],
             "increase": increase,
-            "lower": increase - margin,
-            "upper": increase + margin,
-            "p_value": holm(special.stdtr(patients - 1, -increase / se)),
+            "lower": increase + reach((1 - level) / 2).clip(max=0),
+            "upper": increase + reach((1 + level) / 2).clip(min=0),
+            "p_value": holm(special.stdtr(problem.cohort.patients - 1, -increase / se)),
         }
     )
     return table.sort_values("increase", ascending=False, ignore_index=True)

@@ -1,7 +1,8 @@
 """Shapley values from shap's Kernel explainer, for many eyes in one call."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,17 @@ class Explanation:
         return self.eyes.assign(base_value=self.base, output=self.output).join(self.contributions.add_prefix("shap_"))
 
 
+@contextmanager
+def _seeded() -> Iterator[None]:
+    with _GLOBAL_RANDOM_STATE:
+        state = np.random.get_state()
+        np.random.seed(0)
+        try:
+            yield
+        finally:
+            np.random.set_state(state)
+
+
 def shapley(worth: Callable[[np.ndarray], np.ndarray], players: int) -> np.ndarray:
     """`worth` maps coalitions [m, players] (true where the eye's own value is used) to [m, eyes]. -> [eyes, players]
 
@@ -36,13 +48,8 @@ def shapley(worth: Callable[[np.ndarray], np.ndarray], players: int) -> np.ndarr
     """
     import shap
 
-    with _GLOBAL_RANDOM_STATE:
-        state = np.random.get_state()
-        np.random.seed(0)
-        try:
-            explainer = shap.KernelExplainer(lambda masks: worth(masks > 0.5), np.zeros((1, players)))
-            samples = 2**players if players <= ENUMERATED else _SAMPLES + 10 * players
-            values = explainer.shap_values(np.ones(players), nsamples=samples, l1_reg=False, silent=True)
-        finally:
-            np.random.set_state(state)
+    explainer = shap.KernelExplainer(lambda masks: worth(masks > 0.5), np.zeros((1, players)))
+    with nullcontext() if players <= ENUMERATED else _seeded():
+        samples = 2**players if players <= ENUMERATED else _SAMPLES + 10 * players
+        values = explainer.shap_values(np.ones(players), nsamples=samples, l1_reg=False, silent=True)
     return np.asarray(values).reshape(players, -1).T

@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
+import pandas as pd
 
 from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.visits import md_slopes
 from arcuate.errors import InputError
 
 
@@ -48,6 +50,10 @@ class Series:
         length = np.bincount(self.eye)[self.eye]
         order = np.lexsort((self.eye, -length, self.position))
         return np.split(order, np.cumsum(np.bincount(self.position))[:-1])
+
+    def slopes(self) -> pd.Series:
+        """The trend line's dB a year, for the eyes with fields enough for one."""
+        return md_slopes(pd.Series(self.eye), pd.Series(self.years), pd.Series(self.md))
 
     def pairs(self, soonest: float, latest: float) -> tuple[np.ndarray, np.ndarray]:
         """Every (field, later field of the same eye) whose gap in years is within the limits."""

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from arcuate.device import best_device
+from arcuate.device import best_device, in_parallel
 from arcuate.learn.calibration import calibrate
 from arcuate.learn.encoding import Encoding
 from arcuate.learn.ensemble import ACTIVATION, Ensemble, Members
@@ -24,7 +24,7 @@ SMALL_COHORT = 512  # eyes; up to here, every step sees them all
 BATCH_ROWS = 256
 CHECK_ROWS = 4096
 CHECKS = 20
-_TOGETHER = 6  # ensembles in one batch on a CPU: more would leave the cache
+_TOGETHER = {"cpu": 3, "cuda": 60}  # ensembles in one batch: on a CPU, more would leave the cache
 
 
 @dataclass(frozen=True)
@@ -64,34 +64,35 @@ class _Fit:
     y: Tensor  # [eyes], standardised; 0 for those eyes
     centre: float
     scale: float
+    patients: int
 
 
-def fit_ensembles(
-    problem: Problem, splits: Sequence[Split], seed: int, progress: Progress = silent
-) -> Iterator[Fitted]:
+def fit_ensembles(problem: Problem, splits: Sequence[Split], seed: int, progress: Progress = silent) -> list[Fitted]:
     """An ensemble's result does not depend on which others share its batch."""
     device = best_device()
     x = torch.tensor(problem.x, dtype=torch.float32, device=device)
-    size = _TOGETHER * (10 if device.type == "cuda" else 1)
-    starts = range(0, len(splits), size)
-    for number, start in enumerate(starts):
-        together = splits[start : start + size]
+
+    def fit_batch(together: Sequence[Split], report: Progress) -> list[Fitted]:
         fits = [_prepare(problem, x, split, seed) for split in together]
-        report = part(progress, number, len(starts))
         smooth, stepped = (
             _train_family(family, fits, x, problem.binary, seed, part(report, index, len(FAMILIES)))
             for index, family in enumerate(FAMILIES)
         )
-        for index, (fit, split) in enumerate(zip(fits, together, strict=True)):
-            report(1.0)
-            seen = fit.fold >= 0
-            inner, baseline = _linear(fit.encoding.standardised(x[seen]), fit.y[seen], fit.fold[seen], problem.binary)
-            members = Members(fit.encoding, inner, smooth[index], stepped[index])
-            patients = len(np.unique(problem.patient[split.train]))
-            unit = None if problem.binary else (fit.scale, fit.centre)
-            baseline = baseline * fit.scale
-            baseline[:, -1] += fit.centre
-            yield Fitted(calibrate(members, x[seen], fit.y[seen], fit.fold[seen], patients, unit), baseline)
+        return [_finish(problem, x, *parts) for parts in zip(fits, smooth, stepped, strict=True)]
+
+    size = _TOGETHER[device.type]
+    batches = [splits[start : start + size] for start in range(0, len(splits), size)]
+    return [fitted for batch in in_parallel(fit_batch, batches, progress) for fitted in batch]
+
+
+def _finish(problem: Problem, x: Tensor, fit: _Fit, smooth: Networks, stepped: Networks) -> Fitted:
+    seen = fit.fold >= 0
+    x, y, fold = x[seen], fit.y[seen], fit.fold[seen]
+    inner, baseline = _linear(fit.encoding.standardised(x), y, fold, problem.binary)
+    baseline = baseline * fit.scale
+    baseline[:, -1] += fit.centre
+    unit = None if problem.binary else (fit.scale, fit.centre)
+    return Fitted(calibrate(Members(fit.encoding, inner, smooth, stepped), x, y, fold, fit.patients, unit), baseline)
 
 
 def _prepare(problem: Problem, x: Tensor, split: Split, seed: int) -> _Fit:
@@ -102,7 +103,8 @@ def _prepare(problem: Problem, x: Tensor, split: Split, seed: int) -> _Fit:
     folds = torch.tensor(fold, device=x.device)
     encoding = Encoding.fit(problem.inputs, x[folds >= 0], torch.tensor(split.used, device=x.device))
     target = np.where(split.train, (problem.y - centre) / scale, 0)
-    return _Fit(encoding, folds, torch.tensor(target, dtype=torch.float32, device=x.device), centre, scale)
+    patients = len(np.unique(problem.patient[split.train]))
+    return _Fit(encoding, folds, torch.tensor(target, dtype=torch.float32, device=x.device), centre, scale, patients)
 
 
 def _linear(z: Tensor, y: Tensor, fold: Tensor, binary: bool) -> tuple[Tensor, Tensor]:

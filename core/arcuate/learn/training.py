@@ -4,6 +4,7 @@ import numpy as np
 
 from arcuate import __version__
 from arcuate.card import Card, Estimate, Input
+from arcuate.device import one_thread
 from arcuate.learn.background import summarise
 from arcuate.learn.ensemble import Ensemble
 from arcuate.learn.metrics import HIGHER_IS_BETTER, METRICS, bootstrap, estimate, mean_of
@@ -17,6 +18,7 @@ from arcuate.progress import Progress, silent
 _DECISIVE_LOGIT = 0.5
 
 
+@one_thread()
 def fit_model(problem: Problem, model_id: str, progress: Progress = silent) -> Model:
     validation = cross_validate(problem, progress)
     results, gains = _score(problem, validation)

@@ -126,11 +126,14 @@ def cautions(card: Card) -> list[str]:
     if not card.useful:
         lines.append(card.verdict)
     if card.cutoffs and card.cutoffs.set_by == "hand":
-        lines.append(f"Its cut-offs were set by hand. {promise(card.cutoffs)}")
+        lines.append(f"Its cut-offs were set by hand. {promise(card, card.cutoffs)}")
     return lines
 
 
-def promise(cutoffs: Cutoffs) -> str:
+def promise(card: Card, cutoffs: Cutoffs) -> str:
+    if not card.useful and (cutoffs.low, cutoffs.high) == (0, 1):
+        return "Every eye is referred."
+
     def side(decides: bool, limit: float, who: str, call: str) -> str:
         if decides:
             claim = f"at most {limit:.1%} of patients {who} have an eye wrongly called {call}"

@@ -1,0 +1,1 @@
+"""Plotly figures. Large data is aggregated before it is drawn."""

@@ -1,0 +1,55 @@
+"""Start background work and follow it."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import streamlit as st
+
+from arcuate.present.widgets.display import plain, refuse
+from arcuate.present.widgets.workspace import workspace
+from arcuate.progress import Progress
+from arcuate.store.jobs import Job
+
+
+@st.cache_resource(show_spinner=False)
+def _executor() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(max_workers=2, thread_name_prefix="arcuate-job")
+
+
+def start(name: str, title: str, work: Callable[[Progress], Any]) -> None:
+    """A browser has one job of each name; a new one cancels the old."""
+    jobs = workspace().jobs
+    if name in jobs:
+        jobs[name].cancel()
+    jobs[name] = Job(_executor(), title, work)
+    jobs[name].wait(0.1)  # a cached result needs no progress bar
+
+
+def running(name: str) -> bool:
+    job = workspace().jobs.get(name)
+    return job is not None and not job.done
+
+
+def follow(name: str) -> Any:
+    """The job's result. While there is none, shows its progress or why it ended, and gives None."""
+    job = workspace().jobs.get(name)
+    if job is None:
+        return None
+    if not job.done:
+        _progress(name, job)
+        return None
+    if job.cancelled:
+        st.info("Cancelled. Nothing was changed.")
+    elif job.error:
+        refuse(job.error)
+    return job.result
+
+
+@st.fragment(run_every=0.3)
+def _progress(name: str, job: Job) -> None:
+    if job.done:
+        st.rerun()
+    state = f"{job.share:.0%}" if job.started else "waiting for its turn"
+    st.progress(job.share, plain(f"{job.title}: {state}. You can leave this page and come back."))
+    st.button("Cancel", key=f"cancel-{name}", on_click=job.cancel)

@@ -1,0 +1,62 @@
+"""Choose a model, and show its card."""
+
+from collections.abc import Callable, Sequence
+
+import streamlit as st
+
+from arcuate import api
+from arcuate.card import Card
+from arcuate.model import Model
+from arcuate.present import wording
+from arcuate.present.widgets.display import caption, plain, refuse, warn
+from arcuate.present.widgets.workspace import workspace
+from arcuate.store.library import is_shipped
+
+
+def labels(cards: Sequence[Card]) -> dict[str, str]:
+    """Each model's name in a list, by id."""
+    return {card.id: f"{card.name} [{'shipped' if is_shipped(card.id) else card.id[-6:]}]" for card in cards}
+
+
+def choose_model(suits: Callable[[Card], bool], otherwise: str) -> Model:
+    """The choice follows the user from page to page. With no model to choose, the page ends here."""
+    names = labels(sorted(filter(suits, api.list_models()), key=lambda card: is_shipped(card.id)))
+    if not names:
+        st.info(otherwise)
+        st.page_link("pages/train.py", label="Train a model", icon=":material/arrow_forward:")
+        st.stop()
+    space = workspace()
+    st.session_state["model"] = space.model_id if space.model_id in names else next(iter(names))
+
+    def chosen() -> None:
+        space.model_id = st.session_state["model"]
+
+    model_id = st.selectbox("Model", names, format_func=names.__getitem__, key="model", on_change=chosen)
+    try:
+        return api.load_model(model_id)
+    except api.InputError as error:
+        refuse(error)
+        st.stop()
+
+
+def show_card(card: Card) -> None:
+    if card.useful:
+        st.success(plain(card.verdict))
+    warn(*wording.cautions(card))
+    st.dataframe(wording.metrics_table(card), hide_index=True)
+    events = "" if card.cohort.events is None else f" ({card.cohort.events:,} with the outcome)"
+    caption(
+        f"{card.validation}, on {card.cohort.eyes:,} eyes{events} of {card.cohort.patients:,} patients.",
+        "Brackets hold 90% intervals. The baselines ran on the same folds.",
+    )
+    lines = [*wording.inputs(card), *card.notes]
+    if card.cutoffs:
+        lines.append(
+            f"Cut-offs: {card.cutoffs.low:.3f} and {card.cutoffs.high:.3f}. {wording.promise(card, card.cutoffs)}"
+        )
+    if card.cohort.source:
+        lines.append(
+            f"Data: {card.cohort.source}." + (f" Licence: {card.cohort.licence}." if card.cohort.licence else "")
+        )
+    lines.append(f"{card.method}. Trained on {card.device.upper()} with seed {card.request.seed}. Id {card.id}.")
+    st.markdown("\n".join(f"- {plain(line)}" for line in lines))

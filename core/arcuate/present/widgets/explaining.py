@@ -1,0 +1,85 @@
+"""The Explain page's two halves."""
+
+import streamlit as st
+
+from arcuate import api
+from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.visits import describe
+from arcuate.cohort.write import write_csv
+from arcuate.model import Model
+from arcuate.present import wording
+from arcuate.present.figures import importance
+from arcuate.present.widgets import background
+from arcuate.present.widgets.display import caption, chart, plain
+from arcuate.present.widgets.workspace import workspace
+
+_EYES = 300
+
+
+def shap_values(model: Model, cohort: Cohort) -> None:
+    card, name = model.card, f"shap-{model.card.id}-{cohort.digest}"
+    job = workspace().jobs.get(name)
+    if job is None or (job.cancelled and st.button("Compute SHAP values")):
+        background.start(
+            name,
+            "Computing SHAP values",
+            lambda progress: api.explanation(model, cohort, most=_EYES, progress=progress),
+        )
+    explanation = background.follow(name)
+    if explanation is None:
+        return
+    order = importance.by_importance(explanation).index.tolist()
+    st.markdown(f"The model leans most on **{plain(explanation.labels[order[0]])}**. That is association, not cause.")
+    left, right = st.columns([2, 3])
+    with left:
+        st.subheader("Mean effect")
+        chart(importance.bars(explanation, card), "bars")
+    with right:
+        st.subheader("Every eye")
+        chart(importance.beeswarm(explanation, card), "beeswarm")
+    left, right = st.columns(2)
+    with left:
+        st.subheader("Dependence")
+        feature = st.selectbox("Input", order, format_func=explanation.labels.__getitem__)
+        chart(importance.dependence(explanation, card, feature), "dependence")
+    with right:
+        st.subheader("One eye")
+        eyes = (explanation.eyes["patient_id"] + " " + explanation.eyes["eye"]).tolist()
+        row = st.selectbox("Eye", range(len(eyes)), format_func=eyes.__getitem__)
+        chart(importance.waterfall(explanation, card, row), "waterfall")
+    caption(
+        f"{len(eyes):,} of {len(cohort.eyes):,} eyes. {wording.visits_used(card)}",
+        "Grey dots are categories or missing values. The command line explains every eye.",
+    )
+    table = explanation.table().assign(**({"simulated": 1} if cohort.simulated or card.cohort.simulated else {}))
+    st.download_button("Download SHAP values", write_csv(table), "shap.csv", "text/csv")
+
+
+def lofo(model: Model, cohort: Cohort) -> None:
+    card, name = model.card, f"lofo-{model.card.id}-{cohort.digest}"
+    caption("The model's task is retrained on the loaded cohort without each input in turn, on the same folds.")
+    if st.button("Run LOFO", type="primary", disabled=background.running(name)):
+        settings = card.request.model_dump()
+        background.start(
+            name, "Leaving each input out", lambda progress: api.lofo(cohort, **settings, progress=progress)
+        )
+    table = background.follow(name)
+    if table is None:
+        return
+    labels = table["feature"].map(lambda feature: describe(feature).label)
+    needed = "; ".join(labels[table["p_value"] < 0.05])
+    st.markdown(f"Clearly worse without: **{plain(needed)}**." if needed else "No single input is clearly needed.")
+    error = wording.metric_title(card, "brier" if card.kind == "yes-no" else "rmse")
+    chart(
+        importance.intervals(labels.tolist(), table, f"Rise in {error} without it", "increase").add_vline(
+            0, line_width=1, line_color="grey"
+        ),
+        "lofo",
+    )
+    titles = {"feature": "Input", "increase": f"Rise in {error}", "lower": "From", "upper": "To", "p_value": "p"}
+    st.dataframe(table.assign(feature=labels).round(4).rename(columns=titles), hide_index=True)
+    caption(
+        "Intervals are 90%, for each input alone. The p-values are one-sided, and allow for the number of inputs.",
+        "Two inputs that carry the same information can each look unimportant.",
+    )
+    st.download_button("Download LOFO table", write_csv(table), "lofo.csv", "text/csv")

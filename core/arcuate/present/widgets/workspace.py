@@ -1,0 +1,76 @@
+"""One browser's work, kept in the server's memory so that it survives page changes and reloads.
+
+A random cookie names the workspace. Cohorts are never written to disk, and a patient's values never come here.
+"""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.requests import Request
+from starlette.responses import Response
+
+from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.draft import Draft
+from arcuate.present import wording
+from arcuate.present.widgets.display import caption, warn
+from arcuate.store.jobs import Job
+
+_COOKIE = "arcuate_workspace"
+_KEPT = 64  # workspaces; the one unused for longest goes first
+T = TypeVar("T")
+
+
+@dataclass
+class Workspace:
+    cohort: Cohort | None = None
+    draft: Draft | None = None  # the last upload, read or not
+    model_id: str | None = None  # the model being looked at
+    jobs: dict[str, Job] = field(default_factory=dict)
+    _memo: dict[object, Any] = field(default_factory=dict)
+
+    def use(self, cohort: Cohort) -> None:
+        self.cohort, self._memo = cohort, {}
+        self.jobs = {name: job for name, job in self.jobs.items() if not job.done}
+
+    def remember(self, key: object, compute: Callable[[], T]) -> T:
+        """A result that holds until the cohort changes."""
+        memo = self._memo
+        if key not in memo:
+            memo[key] = compute()
+        return memo[key]
+
+
+async def _give_cookie(request: Request, call_next: RequestResponseEndpoint) -> Response:
+    response = await call_next(request)
+    if _COOKIE not in request.cookies and response.headers.get("content-type", "").startswith("text/html"):
+        response.set_cookie(_COOKIE, secrets.token_urlsafe(24), httponly=True, samesite="lax")
+    return response
+
+
+MIDDLEWARE = [Middleware(BaseHTTPMiddleware, dispatch=_give_cookie)]
+
+
+@st.cache_resource(max_entries=_KEPT, show_spinner=False)
+def _named(token: str) -> Workspace:
+    return Workspace()
+
+
+def workspace() -> Workspace:
+    token = st.context.cookies.get(_COOKIE)
+    return _named(token) if isinstance(token, str) and token else st.session_state.setdefault("workspace", Workspace())
+
+
+def require_cohort() -> Cohort:
+    """The loaded cohort, named on the page. Without one, the page ends here."""
+    cohort = workspace().cohort
+    if cohort is None:
+        st.info("No cohort is loaded yet.")
+        st.page_link("pages/cohort.py", label="Load a cohort", icon=":material/arrow_forward:")
+        st.stop()
+    (warn if cohort.simulated else caption)(wording.cohort_size(cohort))
+    return cohort
