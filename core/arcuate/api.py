@@ -172,7 +172,7 @@ def lofo(
     level: float = LEVEL,
     progress: Progress = silent,
 ) -> pd.DataFrame:
-    """For each input, how much the held-out error (RMSE, or Brier score) rises without it. Cached like `train`."""
+    """For each input, how much the held-out error (MAE, or Brier score) rises without it. Cached like `train`."""
     cohort = _cohort(cohort)
     request = _request(cohort, task, target, features, recipe=recipe, repeats=repeats, seed=seed)
     problem = prepare(cohort, request)

@@ -178,7 +178,7 @@ def lofo(
     maps: Maps = None,
     answers: Answers = None,
 ) -> None:
-    """Print how much the error (RMSE, or Brier score) rises without each input."""
+    """Print how much the error (MAE, or Brier score) rises without each input."""
     cohort = _read(file, maps, answers)
     with _progress("Leaving each input out") as progress:
         table = api.lofo(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.headers import Table, find_table
-from arcuate.cohort.layouts import join_baseline, pick_visit_sheet, to_long
+from arcuate.cohort.layouts import CLOCKS, join_baseline, pick_visit_sheet, to_long
 from arcuate.cohort.mapping import IGNORE, OTHER, check_corrections, map_columns
 from arcuate.cohort.reading import Reading
 from arcuate.cohort.sheets import check_size, frame_sheet, read_sheets
@@ -83,7 +83,7 @@ def read_tables(tables: list[Table], name: str, mapping: Mapping[str, str], answ
 
     frame = _one_table(frames, reading)
     if "patient_id" not in frame:
-        frame = frame.assign(patient_id=_row_ids(frame.index))
+        frame = frame.assign(patient_id=_row_ids(frame, reading))
     frame = arrange(frame, reading)
     reading.stop_if_stuck()
     reading.sheet = ""
@@ -105,8 +105,21 @@ def read_tables(tables: list[Table], name: str, mapping: Mapping[str, str], answ
     return Cohort(frame[order], name, tuple(reading.findings), columns, refused, has_ids)
 
 
-def _row_ids(rows: pd.Index) -> np.ndarray:
-    return (_UNKNOWN_PATIENT + pd.Series(pd.factorize(rows)[0] + 1).astype("str")).to_numpy()
+def _row_ids(frame: pd.DataFrame, reading: Reading) -> np.ndarray:
+    """Each row of the file is a patient, unless the rows could be one patient's visits and the user says so."""
+    row = pd.factorize(frame.index)[0]
+    clock = next((name for name in CLOCKS if name in frame), None)
+    if (
+        clock
+        and row.max(initial=0) > 0
+        and not frame.duplicated([name for name in ("eye", clock) if name in frame]).any()
+    ):
+        question = (
+            "There is no patient id, and each row has its own time. Are the rows one patient's, or separate patients?"
+        )
+        if reading.ask("rows", question, ["one-patient", "separate"]) == "one-patient":
+            return np.full(len(frame), "patient")
+    return (_UNKNOWN_PATIENT + pd.Series(row + 1).astype("str")).to_numpy()
 
 
 def _type_table(table: Table, mapping: Mapping[str, str], reading: Reading) -> tuple[pd.DataFrame, dict[str, str]]:

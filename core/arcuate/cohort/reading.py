@@ -43,7 +43,8 @@ class Reading:
     def ask(self, key: str, text: str, choices: Sequence[str]) -> str | None:
         """The user's answer, or None when the question has still to be put."""
         given = self.answers.get(key, "")
-        answer = next((choice for choice in choices if choice.casefold() == given.casefold()), None)
+        alike = (choice for choice in choices if choice.casefold() == given.casefold())
+        answer = given if given in choices else next(alike, None)
         if answer is None:
             again = f" {quoted(given)} is not one of the answers." if given else ""
             self.questions[key] = Question(key, text + again, tuple(choices))

@@ -78,7 +78,8 @@ def _read_text(data: bytes, name: str) -> Sheet:
     import charset_normalizer
     import clevercsv
 
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
+    match = min(matches, key=lambda found: found.encoding == "cp1252", default=None)  # nearly any bytes pass as cp1252
     text = "\0" if match is None else str(match)
     if "\0" in text or text.startswith("%PDF"):
         raise InputError(f"{quoted(name)} is not a table. {_ADVICE}")

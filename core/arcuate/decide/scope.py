@@ -49,7 +49,7 @@ def scope(card: Card, cohort: Cohort) -> Scope:
     # A probability from the remaining inputs still helps to order referrals. A number from them would mislead.
     unanswered = _any(unanswerable if card.kind == "yes-no" else unanswerable + lacking)
     notes = join(unanswerable + lacking + outside, len(x))
-    some = _any(optional) if optional else []
+    some = _any(optional) if optional else np.zeros(len(x), bool)
     absent = join(optional, len(x), "; ")
     notes[some] = [
         f"{note} Not given: {names}.".lstrip() for note, names in zip(notes[some], absent[some], strict=True)

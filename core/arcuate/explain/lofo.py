@@ -18,27 +18,29 @@ _OVERLAP = 1 + FOLDS / (FOLDS - 1)
 
 @one_thread()
 def leave_one_out(problem: Problem, level: float, progress: Progress = silent) -> pd.DataFrame:
-    """The rise in RMSE, or in Brier score, without each input. `p_value` is one-sided and Holm-adjusted."""
+    """The rise in mean absolute error, or in Brier score, without each input. `p_value` is one-sided and Holm's.
+
+    RMSE would hang on a few eyes: in GRAPE, two with very high pressures hide even the worth of the first IOP.
+    """
     count, repeats = len(problem.inputs), problem.request.repeats
     if count < 2:
         raise InputError("LOFO needs two or more inputs, and this task has one. Add inputs.")
     masks = list(~np.eye(count + 1, count, k=-1, dtype=bool))  # all inputs, then each left out
-    squared = np.zeros((count + 1, len(problem.y)))
+    losses = np.zeros((count + 1, len(problem.y)))
     for repeat in range(repeats):
         fits = held_out_fits(problem, repeat, masks, part(progress, repeat, repeats))
         for number, (test, fitted) in enumerate(fits):
-            squared[number // FOLDS, test] += (
-                fitted.ensemble.predict(problem.x[test]) - problem.y[test]
-            ) ** 2 / repeats
+            error = np.abs(fitted.ensemble.predict(problem.x[test]) - problem.y[test])
+            losses[number // FOLDS, test] += (error**2 if problem.binary else error) / repeats
 
-    errors = bootstrap(dict(enumerate(map(mean_of, squared))), problem.patient, problem.request.seed)
-    draws = np.array(list(errors.values())) ** (1 if problem.binary else 0.5)
+    errors = bootstrap(dict(enumerate(map(mean_of, losses))), problem.patient, problem.request.seed)
+    draws = np.array(list(errors.values()))
     increase, resampled = draws[1:, 0] - draws[0, 0], draws[1:, 1:] - draws[0, 1:]
 
     def reach(share: float) -> np.ndarray:
         return np.sqrt(_OVERLAP) * (np.quantile(resampled, share, axis=1) - increase)
 
-    # Squared errors are skewed, so the standard error is read from the side of the bootstrap that faces zero.
+    # Errors are skewed, so the standard error is read from the side of the bootstrap that faces zero.
     se = (reach(0.05) / special.ndtri(0.05)).clip(1e-12)
     table = pd.DataFrame(
         {

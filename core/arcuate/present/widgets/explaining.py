@@ -69,7 +69,7 @@ def lofo(model: Model, cohort: Cohort) -> None:
     labels = table["feature"].map(lambda feature: describe(feature).label)
     needed = "; ".join(labels[table["p_value"] < 0.05])
     st.markdown(f"Clearly worse without: **{plain(needed)}**." if needed else "No single input is clearly needed.")
-    error = wording.metric_title(card, "brier" if card.kind == "yes-no" else "rmse")
+    error = wording.metric_title(card, "brier" if card.kind == "yes-no" else "mae")
     chart(
         importance.intervals(labels.tolist(), table, f"Rise in {error} without it", "increase").add_vline(
             0, line_width=1, line_color="grey"

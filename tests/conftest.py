@@ -1,0 +1,74 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from arcuate import api
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = Path(os.environ.get("ARCUATE_DATA") or ROOT.parent / "shared" / "data").resolve()
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+def unavailable(reason):
+    """Users may lack the public data or a browser. CI may not."""
+    (pytest.fail if os.environ.get("ARCUATE_TEST_ALL") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ARCUATE_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("ARCUATE_DATA", str(SHARED))
+        yield
+
+
+@pytest.fixture
+def empty_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("ARCUATE_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if not (SHARED / "grape").is_dir():
+        unavailable("needs the public data sets: set ARCUATE_DATA to their folder")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def grape_file(shared):
+    return shared / "grape" / "VF and clinical information.xlsx"
+
+
+@pytest.fixture(scope="session")
+def grape(shared):
+    return api.dataset("grape")
+
+
+@pytest.fixture(scope="session")
+def kim(shared):
+    return api.dataset("kim2017")
+
+
+@pytest.fixture(scope="session")
+def pressures():
+    return api.example("iop-reduction")
+
+
+@pytest.fixture(scope="session")
+def pressure_model(pressures):
+    return api.train(pressures, "iop-reduction")
+
+
+@pytest.fixture(scope="session")
+def diagnoses():
+    return api.example("diagnosis", patients=300)
+
+
+@pytest.fixture(scope="session")
+def diagnosis_model(diagnoses):
+    return api.train(diagnoses, "diagnosis")

@@ -1,0 +1,202 @@
+"""The app as its users meet it. Every test also checks that the page asked nothing of any other address."""
+
+import re
+from urllib.parse import urlsplit
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+import browser
+from arcuate import api
+from arcuate.present import wording
+from browser import choose, fill, go, metric, press, settle, train, type_cell, upload
+from conftest import unavailable
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("app")
+
+
+@pytest.fixture(scope="module")
+def app(home):
+    if not browser.CHROMIUM:
+        unavailable("needs Chromium on PATH, or its path in ARCUATE_CHROMIUM")
+    with browser.server(home) as (url, process), browser.chromium() as chromium:
+        yield url, process, chromium
+
+
+@pytest.fixture
+def page(app):
+    url, _, chromium = app
+    context, outside = chromium.new_context(viewport={"width": 1366, "height": 1100}), []
+    context.route(
+        lambda address: not address.startswith(url), lambda route: (outside.append(route.request.url), route.abort())
+    )
+    page = context.new_page()
+    page.goto(url)
+    expect(page.get_by_text("Nothing is stored")).to_be_visible()
+    settle(page)
+    yield page
+    context.close()
+    assert not outside
+
+
+def csv(text, name="eyes.csv"):
+    return {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+
+
+def slide(page, label, steps):
+    page.get_by_role("slider", name=label).focus()
+    for _ in range(abs(steps)):
+        page.keyboard.press("ArrowRight" if steps > 0 else "ArrowLeft")
+    page.wait_for_timeout(400)
+    settle(page)
+
+
+def test_the_main_job_on_grape(page, grape_file):
+    assert {field.input_value() for field in page.get_by_role("spinbutton").all()} == {""}
+    go(page, "Cohort")
+    upload(page, grape_file)
+    expect(page.get_by_text("263 eyes of 144 patients, 1,115 visits")).to_be_visible()
+    page.get_by_role("tab", name="Explore").click()
+    for view in ("Distributions", "Missing values", "Correlations", "Course over time"):
+        page.get_by_text(view, exact=True).click()
+        settle(page)
+        expect(page.get_by_test_id("stPlotlyChart")).to_have_count(1)
+
+    go(page, "Train")
+    expect(page.get_by_text("only one class")).to_be_visible()
+    train(page, "IOP reduction")
+    expect(page.get_by_text("better than the cohort's mean")).to_be_visible()
+    go(page, "Explain")
+    expect(page.get_by_text("leans most on IOP")).to_be_visible()
+    expect(page.get_by_test_id("stPlotlyChart")).to_have_count(4)
+    page.get_by_role("tab", name="LOFO").click()
+    page.get_by_role("button", name="Run LOFO").click()
+    expect(page.get_by_text("Clearly worse without: IOP")).to_be_visible()
+
+    go(page, "Train")
+    train(page, "Progression")
+    expect(page.get_by_text("cannot support this prediction")).to_be_visible()
+    go(page, "Thresholds")
+    expect(metric(page, "Coverage")).to_have_text("0.0%")
+    slide(page, "Negative below", 60)
+    expect(metric(page, "Missed cases")).to_have_text("100.0%")
+    press(page, "Save these cut-offs")
+    expect(page.get_by_text("govern the model's predictions")).to_be_visible()
+
+    go(page, "Patient")
+    fill(page, "Age at the last visit", 61)
+    type_cell(page, 0, 0.45, 200)
+    expect(page.get_by_text("IOP of 200 is not possible")).to_be_visible()
+    for row, visit in enumerate([("2022-03-01", 24, -4.5), ("2024-03-01", 19, -6)]):
+        for across, value in zip((0.15, 0.45, 0.62), visit, strict=True):
+            type_cell(page, row, across, value)
+    eye = b"id,date,iop,md,age\na,2022-03-01,24,-4.5,\na,2024-03-01,19,-6,61"
+    fall, md = api.predict("iop-reduction", eye)["prediction"].item(), api.forecast(eye, [5])["md"].item()
+    go(page, "Models")
+    go(page, "Patient")  # what was typed is still there
+    expect(metric(page, "Later readings")).to_have_text(wording.pressure_change(fall))
+    expect(metric(page, "MD in 5 years")).to_have_text(f"{wording.number(md)} dB")
+    expect(page.get_by_test_id("stPlotlyChart")).to_have_count(3)
+    fill(page, "Age at the last visit", 95)
+    expect(page.get_by_text("Age is outside the training data").first).to_be_visible()
+    fill(page, "Age at the last visit", 61)
+    press(page, "Models")
+    choose(page, "Your progression", "Progression · VF")
+    expect(metric(page, "Decision")).to_have_text("Negative")
+    expect(page.get_by_text("cut-offs were set by hand")).to_be_visible()
+
+
+def test_kim_through_diagnosis_thresholds_and_the_model_store(page, shared, home, tmp_path):
+    go(page, "Cohort")
+    upload(page, shared / "kim2017" / "ds_whole.csv")
+    expect(page.get_by_text("Some cells have problems")).to_be_visible()
+    go(page, "Train")
+    train(page, "Diagnosis")
+    go(page, "Thresholds")
+    expect(page.get_by_text(re.compile(r"at most [0-4]\.\d% of patients with the outcome"))).to_be_visible()
+    before = {name: metric(page, name).inner_text() for name in ("Coverage", "Missed cases", "NPV", "PPV")}
+    slide(page, "Negative below", 40)
+    slide(page, "Positive above", -40)
+    for name, value in before.items():
+        expect(metric(page, name)).not_to_have_text(value)
+    press(page, "Save these cut-offs")
+
+    go(page, "Models")
+    with page.expect_download() as download:
+        press(page, "Export")
+    download.value.save_as(tmp_path / "model.zip")
+    assert api.load_model(tmp_path / "model.zip").card.cutoffs.set_by == "hand"
+    press(page, "Delete")
+    press(page, "Delete it")
+    assert not (home / "models" / download.value.suggested_filename.removesuffix(".zip")).exists()
+    page.get_by_role("tab", name="Import").click()
+    upload(page, tmp_path / "model.zip")
+    press(page, "Import")
+    expect(page.get_by_text("Imported Diagnosis")).to_be_visible()
+    page.get_by_role("tab", name="Compare").click()
+    choose(page, "Models to compare", "Diagnosis")
+    expect(page.get_by_role("heading", name="Glaucoma")).to_be_visible()
+
+
+def test_training_survives_a_reload_and_can_be_cancelled(page, app):
+    go(page, "Cohort")
+    page.get_by_text("Example", exact=True).click()
+    press(page, "Load this example")
+    go(page, "Train")
+    expect(page.get_by_text("Simulated data")).to_be_visible()
+    page.get_by_text("Inputs and settings").click()
+    fill(page, "Repeats", 200)
+    page.get_by_role("button", name="Train", exact=True).click()
+    expect(page.get_by_text("Training and cross-validating")).to_be_visible()
+    page.reload()
+    expect(page.get_by_text("Training and cross-validating")).to_be_visible()
+
+    stranger = app[2].new_page()
+    stranger.goto(page.url)
+    expect(stranger.get_by_text("No cohort is loaded")).to_be_visible()
+    stranger.close()
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("Cancelled")).to_be_visible()
+
+
+def test_bad_uploads_lose_nothing_and_text_stays_text(page, app):
+    odd = f"**bold** ![x]({app[0]}/picture) <b>tag</b>"
+    go(page, "Cohort")
+    upload(page, csv(f"id,md,{odd}\n" + "\n".join(f"p{n},{n % 9 + 4},{n}.5" for n in range(30)), "*mine*.csv"))
+    page.get_by_text("defect", exact=True).click()
+    press(page, "Read the file")
+    expect(page.get_by_text("*mine*.csv: 30 eyes")).to_be_visible()
+    page.get_by_role("tab", name="Explore").click()
+    choose(page, "Filter by", "bold")
+    expect(page.get_by_test_id("stSlider")).to_contain_text("**bold** ![x](http")
+    assert page.get_by_test_id("stMain").locator("img, b").count() == 0
+
+    upload(page, csv("id,iop\na,200\n"))
+    expect(page.get_by_text("Row 2, column 'iop': '200' is not a possible IOP")).to_be_visible()
+    expect(page.get_by_text("Still loaded: *mine*.csv")).to_be_visible()
+
+
+def test_the_example_patient_is_marked_until_it_is_cleared(page):
+    press(page, "Load an example")
+    expect(page.get_by_text("a simulated patient")).to_be_visible()
+    expect(page.get_by_role("heading", name="(example)")).to_have_count(2)
+    press(page, "New patient")
+    expect(page.get_by_test_id("stMetric")).to_have_count(0)
+    assert {field.input_value() for field in page.get_by_role("spinbutton").all()} == {""}
+
+
+def test_both_ways_to_start_listen_on_loopback_only(app, tmp_path):
+    command = ("streamlit", "run", str(browser.ROOT / "streamlit_app.py"), "--server.headless=true", "--server.port")
+    with browser.server(tmp_path, command) as other:
+        for url, process in (app[:2], other):
+            listening = [c.laddr for c in psutil.Process(process.pid).net_connections() if c.status == "LISTEN"]
+            assert listening == [("127.0.0.1", urlsplit(url).port)]
+        page = app[2].new_page()
+        page.goto(f"{other[0]}/thresholds")  # a deep link, to a server that nobody has visited
+        expect(page.get_by_text("For researchers")).to_be_visible()
+        expect(page.get_by_text("Cut-offs need a yes-or-no model")).to_be_visible()
+        page.close()

@@ -1,0 +1,95 @@
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from arcuate import api, cli
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["arcuate", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        output = capsys.readouterr()
+        assert ended.value.code == status, output.err
+        return output
+
+    return command
+
+
+def table(output):
+    return pd.read_csv(io.StringIO(output.out))
+
+
+def test_from_an_example_to_its_explanation(run, tmp_path):
+    (tmp_path / "eyes.csv").write_text(run("example", "clinic", "--patients", 40).out)
+    options = ["eyes.csv", "--task", "iop-reduction", "--features", "IOP, age"]
+    card = json.loads(run("train", *options, "--out", "model").out)
+    assert card["cohort"]["simulated"]
+    assert card["metrics"]["rmse"]["lower"] < card["metrics"]["rmse"]["value"] < card["metrics"]["rmse"]["upper"]
+
+    predicted = run("predict", "model", "eyes.csv")
+    assert "simulated" in predicted.err
+    assert list(table(predicted))[:5] == ["patient_id", "eye", "prediction", "lower", "upper"]
+    assert table(predicted)["prediction"].tolist() == pytest.approx(
+        api.predict("model", "eyes.csv")["prediction"].tolist(), abs=1e-6
+    )
+    assert list(table(run("explain", "model", "eyes.csv")))[2:6] == ["base_value", "output", "shap_iop", "shap_age"]
+    assert list(table(run("lofo", *options)))[:5] == ["feature", "increase", "lower", "upper", "p_value"]
+    forecast = table(run("forecast", "eyes.csv", "--years", "1,2.5"))
+    assert list(forecast)[:6] == ["patient_id", "eye", "years", "md", "lower", "upper"]
+    assert forecast["years"].tolist() == [1, 2.5] * 80
+
+
+def test_questions_are_answered_by_options(run, tmp_path):
+    (tmp_path / "a.csv").write_text("who,md\nx,8\n")
+    assert '--answer "md.sign=defect"' in run("read", "a.csv", status=2).err
+    assert (
+        run("read", "a.csv", "--answer", "md.sign=defect", "--map", "who=patient_id").out
+        == "patient_id,eye,md\nx,,-8.0\n"
+    )
+
+
+def test_a_public_cohort_is_printed_with_its_source(run, shared):
+    output = run("dataset", "kim2017")
+    assert table(output)["glaucoma"].sum() == 297
+    assert "Kim, Cho and Oh" in output.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["read", "absent.csv"], "cannot be opened"),
+        (["predict", "absent", "a.csv"], "no model at"),
+        (["predict", "md-forecast", "a.csv"], "Use it with forecast"),
+        (["predict", "iop-reduction", "a.csv", "--level", "90"], "level must be"),
+        (["train", "a.csv", "--task", "diagnosis"], "needs a 'glaucoma' column"),
+        (["forecast", "a.csv", "--years", "soon"], "--years takes"),
+        (["read", "a.csv", "--map", "iop=pressure!"], "not a variable"),
+        (["example", "real"], "no example"),
+    ],
+)
+def test_refused_input_exits_with_2(run, tmp_path, arguments, message):
+    (tmp_path / "a.csv").write_text("id,iop\nx,18\n")
+    output = run(*arguments, status=2)
+    assert message in output.err
+    assert not output.out
+
+
+def test_reading_imports_neither_torch_nor_streamlit():
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "arcuate", "read", "-"],
+        input=b"id,iop\nx,18\n",
+        capture_output=True,
+        check=True,
+    )
+    assert result.stdout == b"patient_id,eye,iop\nx,,18.0\n"
+    assert b" torch\n" not in result.stderr
+    assert b" streamlit\n" not in result.stderr

@@ -1,0 +1,86 @@
+"""What each task feeds a model, and what it refuses."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from arcuate import api
+from arcuate.card import Request
+from arcuate.cohort import visits
+from arcuate.cohort.patients import patient_groups
+from arcuate.learn.problem import prepare
+
+
+@pytest.fixture(scope="module")
+def clinic():
+    return api.example("clinic", patients=60)
+
+
+def test_iop_reduction_is_the_first_minus_the_mean_of_the_later():
+    cohort = api.read(b"id,years,iop,md\na,0,30,\na,1,20,\na,2,16,\nb,0,,-1\nb,1,18,\nb,2,21,\nc,0,15,")
+    np.testing.assert_array_equal(visits.iop_reduction(cohort), [12, -3, np.nan])
+
+
+def test_derived_progression_is_the_slope_of_the_later_fields_alone(clinic):
+    eyes = [eye.iloc[3:] for _, eye in clinic.frame.groupby(["patient_id", "eye"], sort=False)]
+    expected = [np.polyfit(eye["years"], eye["md"], 1)[0] <= -0.5 for eye in eyes]
+    assert prepare(clinic, Request(task="progression")).y.tolist() == expected
+
+
+@pytest.mark.parametrize(("task", "seen"), [("progression", 3), ("iop-reduction", 1)])
+def test_inputs_hold_nothing_from_the_visits_behind_the_outcome(clinic, task, seen):
+    frame = clinic.frame.copy()
+    later = frame.groupby(["patient_id", "eye"]).cumcount() >= seen
+    for column in ("iop", "md", "psd", "vfi", "rnfl"):
+        frame.loc[later, column] = np.random.default_rng(0).permutation(frame.loc[later, column])
+    before, after = (prepare(cohort, Request(task=task)) for cohort in (clinic, api.read(frame)))
+    np.testing.assert_array_equal(before.x, after.x)
+    assert not np.array_equal(before.y, after.y)
+
+
+def test_a_follow_up_pressure_is_no_input(pressures):
+    frame = pressures.frame.assign(baseline_iop=lambda f: f["iop"], iop=lambda f: f["iop"] - f["iop_reduction"])
+    names = [entry.name for entry in prepare(api.read(frame), Request(task="iop-reduction")).inputs]
+    assert "baseline_iop" in names
+    assert not {"iop", "md_change", "follow_up_years"} & set(names)
+
+
+def test_diagnosis_follows_from_a_diagnosis_column():
+    cohort = api.read(
+        b"id,iop,dx\na,9,poag\nb,9,OHT\nc,9,Glaucoma suspect\nd,9,normal tension glaucoma\ne,9,no glaucoma"
+    )
+    np.testing.assert_array_equal(visits.glaucoma_from_diagnosis(cohort), [1, 0, np.nan, 1, 0])
+
+
+def test_custom_takes_no_other_outcome_and_no_serial_number(diagnoses):
+    frame = diagnoses.frame.assign(progressed=lambda f: f["glaucoma"], number=range(300), own=lambda f: f["md"] / 2)
+    names = {entry.name for entry in prepare(api.read(frame), Request(task="custom", target="GLAUCOMA")).inputs}
+    assert {"own", "md"} <= names
+    assert not {"progressed", "number", "simulated", "glaucoma"} & names
+
+
+def test_rows_that_look_like_one_person_stay_together():
+    rows = "OD,53,547,24,-2\nOS,53,535,24,-8\nOD,70,500,15,-1\nOD,53,547,24,-3\nOS,61,520,19,-4"
+    assert patient_groups(api.read(f"eye,age,cct,iop,md\n{rows}".encode())).tolist() == [0, 0, 1, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("change", "request_", "message"),
+    [
+        (lambda f: f.drop(columns="glaucoma"), {}, "needs a 'glaucoma' column"),
+        (lambda f: f.assign(glaucoma=1), {}, "only one class"),
+        (lambda f: f.head(12), {}, "Only 12 patients"),
+        (lambda f: f.assign(glaucoma=(f.index < 3).astype(int)), {}, "yes for only 3 patients"),
+        (lambda f: f[["patient_id", "glaucoma"]], {}, "none of the inputs"),
+        (pd.DataFrame, {"features": ("iop", "glaucoma")}, "is the outcome"),
+        (pd.DataFrame, {"features": ("weight",)}, "no column 'weight'"),
+        (pd.DataFrame, {"target": "iop"}, "Recode it as yes or no"),
+        (pd.DataFrame, {"task": "custom"}, "needs an outcome"),
+        (pd.DataFrame, {"task": "iop-reduction"}, "two or more visits"),
+        (pd.DataFrame, {"task": "guess"}, "no task 'guess'"),
+        (pd.DataFrame, {"repeats": 0}, "Repeats must be"),
+    ],
+)
+def test_what_a_cohort_cannot_support_is_refused(diagnoses, change, request_, message):
+    with pytest.raises(api.InputError, match=message):
+        prepare(api.read(change(diagnoses.frame)), Request(**{"task": "diagnosis"} | request_))
