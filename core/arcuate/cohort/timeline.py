@@ -52,7 +52,7 @@ def _identify(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
 
 def _time(frame: pd.DataFrame, clock: str) -> np.ndarray:
     values = (frame["date"] - pd.Timestamp(0)).dt.days if clock == "date" else frame[clock]
-    return values.to_numpy(dtype=float)
+    return values.where(np.isfinite(values)).to_numpy(dtype=float)
 
 
 def _clock(frame: pd.DataFrame, eye: np.ndarray, repeated: np.ndarray) -> str | None:
