@@ -14,6 +14,7 @@ def main() -> None:
             "For researchers": [
                 st.Page("pages/cohort.py", title="Cohort"),
                 st.Page("pages/train.py", title="Train"),
+                st.Page("pages/evaluate.py", title="Evaluate"),
                 st.Page("pages/explain.py", title="Explain"),
                 st.Page("pages/thresholds.py", title="Thresholds"),
                 st.Page("pages/models.py", title="Models"),

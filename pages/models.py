@@ -2,7 +2,7 @@ import pandas as pd
 import streamlit as st
 
 from arcuate import api
-from arcuate.present import wording
+from arcuate.present import tables, wording
 from arcuate.present.figures import importance
 from arcuate.present.widgets.cards import choose_model, labels, show_card
 from arcuate.present.widgets.display import caption, chart, plain, refusals, warn
@@ -11,16 +11,16 @@ from arcuate.store import library
 
 st.title("Models")
 cards, broken = library.survey()
-st.dataframe(wording.models_table(cards), hide_index=True)
+st.dataframe(tables.models_table(cards), hide_index=True)
 warn(*broken.values())
 
 showing, comparing, importing = st.tabs(["Card", "Compare", "Import"])
 with comparing:
     names = labels(cards)
     chosen = st.multiselect("Models to compare", names, format_func=names.__getitem__)
-    for outcome, group in wording.by_outcome(card for card in cards if card.id in chosen).items():
+    for outcome, group in tables.by_outcome(card for card in cards if card.id in chosen).items():
         st.subheader(plain(outcome))
-        st.dataframe(wording.comparison_table(group, names), hide_index=True)
+        st.dataframe(tables.comparison_table(group, names), hide_index=True)
         headlines = pd.DataFrame(next(iter(card.metrics.values())).model_dump() for card in group)
         title = wording.metric_title(group[0], next(iter(group[0].metrics)))
         chart(importance.intervals([names[card.id] for card in group], headlines, title), f"compare-{group[0].id}")

@@ -17,10 +17,11 @@ with refusals():
             "Enter one eye's IOP and MD at one or more visits. Leave empty what you do not know. Nothing is stored."
         )
     else:
-        for start in range(0, len(cards), 2):
-            for column, card in zip(st.columns(2), cards[start : start + 2], strict=False):
+        models = [head for card in cards for head in api.load_model(card.id).heads]
+        for start in range(0, len(models), 2):
+            for column, model in zip(st.columns(2), models[start : start + 2], strict=False):
                 with column.container(border=True, height="stretch"), refusals():
-                    patient_answers.panel(api.load_model(card.id), eye)
+                    patient_answers.panel(model, eye)
 
 st.caption(wording.DISCLAIMER)
 patient_answers.warm_up()

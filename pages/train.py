@@ -1,7 +1,7 @@
 import streamlit as st
 
 from arcuate import api
-from arcuate.present.figures import results
+from arcuate.present.figures import diagnostics, results
 from arcuate.present.widgets import background, training_form
 from arcuate.present.widgets.cards import show_card
 from arcuate.present.widgets.display import chart, plain
@@ -27,10 +27,11 @@ if model := background.follow("train"):
     st.subheader(plain(model.card.name))
     show_card(model.card)
     with st.container(horizontal=True):
+        st.page_link("pages/evaluate.py", label="See what it is worth", icon=":material/arrow_forward:")
         st.page_link("pages/explain.py", label="See what drives it", icon=":material/arrow_forward:")
         if model.card.cutoffs:
             st.page_link("pages/thresholds.py", label="Set its cut-offs", icon=":material/arrow_forward:")
     if model.card.cutoffs:
         chart(results.score_histogram(model.scores, model.card, model.card.cutoffs), "scores")
     else:
-        chart(results.predicted_against_observed(model.scores, model.card), "scores")
+        chart(diagnostics.predicted_against_observed(model.scores, model.card), "scores")

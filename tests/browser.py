@@ -1,6 +1,7 @@
 """Drive the real app in Chromium. Shared by the browser tests, the benchmarks and the screenshots."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -80,7 +81,7 @@ def train(page, task):
     page.get_by_test_id("stRadio").get_by_text(task, exact=True).click()
     settle(page)
     page.get_by_role("button", name="Train", exact=True).click()
-    expect(page.get_by_role("heading", name=f"{task} ·")).to_be_visible()
+    expect(page.get_by_role("heading", name=re.compile(f"^{task}.* ·"))).to_be_visible()
     settle(page)
 
 

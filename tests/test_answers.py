@@ -87,3 +87,17 @@ def test_the_shipped_models_are_small_real_and_hold_no_scores():
         assert not model.card.cohort.simulated
         assert model.scores is None
         assert sum(np.asarray(array).nbytes for array in model.weights.values()) < 2_000_000
+
+
+def test_a_rising_pressure_is_not_passed_over():
+    note = api.predict("iop-reduction", b"id,years,iop\na,0,16\na,1,30\na,2,42")["note"].item()
+    assert "needs attention" in note
+    assert "own later readings are outside" in note
+
+
+def test_visits_spaced_unlike_the_training_data_are_referred():
+    cohort = api.example("clinic", patients=100)
+    model = api.train(cohort, "progression")
+    hurried = api.predict(model, cohort.frame.assign(years=cohort.frame["years"] / 20))
+    assert hurried["note"].str.contains("spacing is outside").all()
+    assert set(hurried["decision"]) == {"refer"}

@@ -1,6 +1,7 @@
 """The app as its users meet it. Every test also checks that the page asked nothing of any other address."""
 
 import re
+import zipfile
 from urllib.parse import urlsplit
 
 import psutil
@@ -9,6 +10,7 @@ from playwright.sync_api import expect
 
 import browser
 from arcuate import api
+from arcuate.cohort.write import write_csv
 from arcuate.present import wording
 from browser import choose, fill, go, metric, press, settle, train, type_cell, upload
 from conftest import unavailable
@@ -140,6 +142,53 @@ def test_kim_through_diagnosis_thresholds_and_the_model_store(page, shared, home
     page.get_by_role("tab", name="Compare").click()
     choose(page, "Models to compare", "Diagnosis")
     expect(page.get_by_role("heading", name="Glaucoma")).to_be_visible()
+
+
+def test_the_workbench(page, tmp_path):
+    go(page, "Cohort")
+    page.get_by_text("Example", exact=True).click()
+    page.get_by_test_id("stRadio").get_by_text("progression", exact=True).click()
+    press(page, "Load this example")
+    go(page, "Train")
+    page.get_by_text("The paper's", exact=True).click()
+    train(page, "Progression")
+    expect(page.get_by_text("network 12:33:11:2")).to_be_visible()
+    expect(page.get_by_text("repeated 200 times")).to_be_visible()
+    page.get_by_text("Inputs and settings").click()
+    fill(page, "Hidden layers", "many")
+    expect(page.get_by_text("layers cannot be 'many'")).to_be_visible()
+    fill(page, "Hidden layers", "6")
+    choose(page, "Optimiser", "RMSprop")
+    train(page, "Progression")
+    expect(page.get_by_text("network 12:6:2, tanh; RMSprop")).to_be_visible()
+
+    go(page, "Evaluate")
+    expect(page.get_by_test_id("stPlotlyChart")).to_have_count(4)
+    for tab, button, sign in [
+        ("Subgroups", "", "By sex, age"),
+        ("Leaderboard", "Run the leaderboard", "clearly beat the trivial answer"),
+        ("Optimism", "Compare the ways", "The figure to quote"),
+        ("Learning curve", "Draw the learning curve", "more patients would help"),
+        ("Odds ratios", "", "Each input alone"),
+        ("Report", "", "One zip file"),
+    ]:
+        page.get_by_role("tab", name=tab).click()
+        if button:
+            page.get_by_role("button", name=button).click()
+        expect(page.get_by_text(sign)).to_be_visible()
+    with page.expect_download(timeout=120_000) as download:
+        page.get_by_role("button", name="Export the report").click()
+    zipfile.ZipFile(download.value.path()).extractall(tmp_path)
+
+    go(page, "Cohort")
+    upload(page, csv(write_csv(api.example("progression", patients=150, seed=5).frame)))
+    go(page, "Evaluate")
+    page.get_by_role("tab", name="Another cohort").click()
+    press(page, "Keep the recalibrated model")
+    expect(page.get_by_text("Saved as Progression")).to_be_visible()
+    page.set_content((tmp_path / "report.html").read_text("utf-8"))
+    expect(page.get_by_text("trained on simulated data").first).to_be_visible()
+    expect(page.locator(".js-plotly-plot")).to_have_count(7)
 
 
 def test_training_survives_a_reload_and_can_be_cancelled(page, app):

@@ -6,7 +6,8 @@ import sys
 import pandas as pd
 import pytest
 
-from arcuate import api, cli
+from arcuate import api
+from arcuate.cli import commands
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def run(monkeypatch, capsys, tmp_path):
     def command(*arguments, status=0):
         monkeypatch.setattr(sys, "argv", ["arcuate", *map(str, arguments)])
         with pytest.raises(SystemExit) as ended:
-            cli.main()
+            commands.main()
         output = capsys.readouterr()
         assert ended.value.code == status, output.err
         return output
@@ -46,6 +47,22 @@ def test_from_an_example_to_its_explanation(run, tmp_path):
     forecast = table(run("forecast", "eyes.csv", "--years", "1,2.5"))
     assert list(forecast)[:6] == ["patient_id", "eye", "years", "md", "lower", "upper"]
     assert forecast["years"].tolist() == [1, 2.5] * 80
+
+
+def test_the_workbench(run, tmp_path):
+    for name, seed in (("a.csv", 0), ("b.csv", 1)):
+        (tmp_path / name).write_text(run("example", "iop-reduction", "--patients", 60, "--seed", seed).out)
+    options = ["a.csv", "--task", "iop-reduction", "--recipe", "paper", "--layers", "3,2", "--repeats", 3]
+    assert json.loads(run("train", *options, "--out", "model").out)["network"]["layers"] == [3, 2]
+    assert table(run("lofo", *options, "--group", "pressure=iop,cct"))["feature"].tolist() == ["pressure"]
+    assert "Random forest" in table(run("leaderboard", *options))["model"].tolist()
+    assert table(run("optimism", *options))["reporting"][0].startswith("Honest")
+    assert set(table(run("validate", "model", "b.csv", "--out", "new"))["predictor"]) == {
+        "saved",
+        "recalibrated",
+        "trivial",
+    }
+    assert "shift_in_sd" in table(run("validate", "new", "a.csv", "--drift"))
 
 
 def test_questions_are_answered_by_options(run, tmp_path):

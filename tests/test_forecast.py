@@ -91,3 +91,15 @@ def test_years_count_from_the_last_visit_even_without_a_field():
 def test_refusals(data, years, message):
     with pytest.raises(api.InputError, match=message):
         api.forecast(data, years)
+
+
+def test_a_sudden_or_steep_loss_is_never_passed_over():
+    sudden = api.forecast(course([-2] * 6 + [-10]), [1]).iloc[0]
+    assert sudden["lower"] <= -10
+    assert "Repeat it" in sudden["note"]
+    assert "lost 12.0 dB a year" in api.forecast(course([-2, -14]), [1])["note"].item()
+
+
+def test_a_visit_left_out_is_named_beside_the_forecast():
+    rows = [f"a,201{year}-01-01,-2" for year in range(6)]
+    assert "left out" in api.forecast("\n".join(["id,date,md", *rows, "a,soon,-15"]).encode(), [1])["note"].item()

@@ -5,50 +5,16 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn import linear_model
 from sklearn import metrics as reference
 from statsmodels.stats.multitest import multipletests
 
-from arcuate.explain.lofo import holm
+from arcuate.explain.lofo import paired_t
 from arcuate.learn import metrics
-from arcuate.learn.folds import patient_folds
+from arcuate.learn.delong import auc_difference
 from arcuate.learn.linear import fit_linear
-from arcuate.learn.networks import Batch, Networks, train
-
-
-@pytest.mark.parametrize(
-    ("activation", "layer", "binary"), [("relu", torch.nn.ReLU, True), ("silu", torch.nn.SiLU, False)]
-)
-def test_a_network_in_the_batch_equals_one_trained_alone(activation, layer, binary):
-    generator = torch.Generator().manual_seed(0)
-    start = Networks.initial(6, (4, 7, 5, 1), activation, generator).map(torch.Tensor.double)
-    x = torch.randn(2, 4, 30, generator=generator).double()
-    y = (torch.rand(6, 1, 30, generator=generator) > 0.5).double()
-    rows = torch.rand(6, 1, 30, generator=generator) > 0.3
-    decay = torch.linspace(0, 0.05, 6).double()
-    *_, trained = train(start, [Batch(x, y, rows / rows.sum(2, keepdim=True).double(), 0.01)] * 40, decay, binary)
-
-    for k in range(6):
-        linears = [torch.nn.Linear(w.shape[2], w.shape[1]).double() for w in start.weights]
-        for linear, weight, bias in zip(linears, start.weights, start.biases, strict=True):
-            linear.load_state_dict({"weight": weight[k], "bias": bias[k, :, 0]})
-        alone = torch.nn.Sequential(linears[0], layer(), linears[1], layer(), linears[2])
-        groups = [
-            {"params": [m.weight for m in linears], "weight_decay": float(decay[k])},
-            {"params": [m.bias for m in linears]},
-        ]
-        optimiser, own = torch.optim.Adam(groups, lr=0.01), rows[k, 0]
-        for _ in range(40):
-            optimiser.zero_grad()
-            output, target = alone(x[k // 3].T[own])[:, 0], y[k, 0, own]
-            functional = torch.nn.functional
-            (
-                functional.binary_cross_entropy_with_logits(output, target)
-                if binary
-                else functional.mse_loss(output, target) / 2
-            ).backward()
-            optimiser.step()
-        torch.testing.assert_close(trained(x)[k], alone(x[k // 3].T).T.detach())
+from arcuate.learn.splits import patient_folds, patient_shares
 
 
 @pytest.mark.parametrize("binary", [False, True])
@@ -74,10 +40,13 @@ def test_weighted_metrics_match_scikit_learn(seed):
         "brier": reference.brier_score_loss,
         "log_loss": reference.log_loss,
         "rmse": reference.root_mean_squared_error,
+        "accuracy": lambda y, p, sample_weight: reference.accuracy_score(y, p > 0.5, sample_weight=sample_weight),
         "mae": reference.mean_absolute_error,
         "r": lambda y, p, sample_weight: np.corrcoef(y.repeat(sample_weight), p.repeat(sample_weight))[0, 1],
     }
-    for name, metric in (metrics.METRICS["number"] | metrics.METRICS["yes-no"]).items():
+    for name, metric in (
+        metrics.METRICS["number"] | metrics.METRICS["yes-no"] | metrics.PAPER_METRICS["yes-no"]
+    ).items():
         assert metric(y, p)(weights[None] * 1.0)[0] == pytest.approx(expected[name](y, p, sample_weight=weights))
 
 
@@ -100,4 +69,43 @@ def test_folds_never_split_a_patient(eyes, seed):
 
 def test_holm_matches_statsmodels():
     p = [0.04, 0.001, 0.011, 0.01, 0.6, 0.3, 0.3]
-    np.testing.assert_allclose(holm(np.array(p)), multipletests(p, method="holm")[1])
+    np.testing.assert_allclose(metrics.holm(np.array(p)), multipletests(p, method="holm")[1])
+
+
+@given(st.integers(0, 10_000), st.integers(40, 200))
+def test_shares_keep_their_sizes_and_their_events(seed, patients):
+    patient = np.arange(patients).repeat(2)
+    y = (patient < patients // 4) * 1.0
+    part = patient_shares(patient, y, [65, 15, 20], seed)
+    assert (part[::2] == part[1::2]).all()
+    np.testing.assert_allclose(np.bincount(part) / 2, np.array([0.65, 0.15, 0.2]) * patients, atol=1)
+    assert y[part == 2].sum() / 2 == pytest.approx(0.2 * (patients // 4), abs=2.5)
+
+
+def test_the_papers_t_test_matches_scipy():
+    before, after = np.random.default_rng(0).normal(size=(2, 3, 10))
+    np.testing.assert_allclose(
+        paired_t(after - before)[1], stats.ttest_rel(after, before, axis=1, alternative="greater").pvalue
+    )
+
+
+def test_delong_matches_its_definition_and_is_not_fooled_by_twins():
+    rng = np.random.default_rng(0)
+    y = np.arange(60) % 2
+    a, b = (y + rng.normal(size=(2, 60))).round(1)
+    wins = [(np.sign(s[y == 1, None] - s[y == 0]) + 1) / 2 for s in (a, b)]
+    difference = wins[0] - wins[1]
+    se = np.sqrt((difference.mean(axis=1).var(ddof=1) + difference.mean(axis=0).var(ddof=1)) / 30)
+    expected = (reference.roc_auc_score(y, a) - reference.roc_auc_score(y, b), se)
+    assert auc_difference(y, a, b, np.arange(60)) == pytest.approx(expected)
+    assert auc_difference(*(v.repeat(2) for v in (y, a, b, np.arange(60)))) == pytest.approx(expected)
+
+
+def test_delong_keeps_its_level_with_correlated_eyes():
+    rng, alarms = np.random.default_rng(0), 0
+    for _ in range(1000):
+        y = (rng.random(100).repeat(2) + rng.normal(0, 0.2, 200) > 0.6) * 1
+        a, b = y + rng.normal(size=(2, 100)).repeat(2, axis=1) + rng.normal(0, 0.4, (2, 200))
+        difference, se = auc_difference(y, a, b, np.arange(100).repeat(2))
+        alarms += abs(difference) > 1.96 * se
+    assert 0.03 <= alarms / 1000 <= 0.07

@@ -137,6 +137,34 @@ def test_the_users_mapping_wins():
     assert "md" not in cohort.frame
 
 
+@pytest.mark.parametrize("header", ["MD (dB/year)", "MD dB/yr", "IOP drop (%)", "Final MD"])
+def test_a_lookalike_is_not_taken_for_the_variable(header):
+    frame = read(f"id,Baseline MD,{header}\na,-14,-1.5").frame
+    assert frame.columns.tolist() == ["patient_id", "eye", "md", header]
+    assert frame["md"].item() == -14
+
+
+def test_times_in_wide_headers():
+    frame = read("id,age,MD 2 years,MD_6m,Baseline MD,Baseline IOP,IOP month 6\na,60,-9,-4,-2,30,18").frame
+    assert frame[["years", "age", "md"]].to_numpy().tolist() == [[0, 60, -2], [0.5, 60.5, -4], [2, 62, -9]]
+    assert frame["iop"].tolist()[:2] == [30, 18]
+
+
+def test_sheets_that_may_not_be_a_baseline_are_not_joined_unasked():
+    visits = [["id", "date", "iop"], [1, "2020-01-01", 16], [1, "2021-01-01", 15]]
+    with pytest.raises(api.InputError, match="disagree on 'iop'"):
+        read(workbook(Baseline=[["id", "iop", "cct"], [1, 28, 500]], Visits=visits))
+    with pytest.raises(api.AmbiguousInputError, match="has md but no time"):
+        read(workbook(Visits=visits, Final=[["id", "md"], [1, -14]]))
+    with pytest.raises(api.InputError, match="Most patient ids"):
+        read(workbook(Visits=visits, People=[["id", "cct"], ["001", 500]]))
+    assert read(workbook(Visits=visits, Labels=[["id", "responder"], [1, "yes"]])).frame["responder"].tolist() == [1, 1]
+
+
+def test_a_frames_index_is_read():
+    assert api.read(pd.DataFrame({"iop": [9]}, pd.Index(["a"], name="patient_id"))).frame["patient_id"].item() == "a"
+
+
 def test_a_slip_is_listed_by_row_and_column():
     rows = [f"p{n},{value}" for n, value in enumerate([15, 200, "high", 999, *range(10, 30)])]
     cohort = read("Title\n\nid,IOP\n" + "\n".join(rows))
@@ -160,6 +188,10 @@ def test_a_slip_is_listed_by_row_and_column():
         ("id,date,iop\na,01/02/2020,9\na,02/01/2020,8", {"date.first": "day"}, "iop", [8, 9]),
         ("id,eye,years,iop\na,R,0,10\na,R,0,14", {"same-visit": "mean"}, "iop", [12]),
         ("id,iop,IOP\na,10,12", {"iop.column": "IOP"}, "iop", [12]),
+        ('id,days,md\na,365,-1\na,"1,095",-2', {"days.comma": "thousands"}, "md", [-1, -2]),
+        ("id,years,IOP1,IOP2\na,0,20,22\na,1,15,17", {"numbered": "readings"}, "iop", [21, 16]),
+        ("id,date,iop\na,21-06-02,9\na,20-03-15,8", {"date.year": "first"}, "iop", [8, 9]),
+        ("id,md\na,.5\nb,1\nc,1.5\nd,2\ne,4", {"md.sign": "defect"}, "md", [-0.5, -1, -1.5, -2, -4]),
         ("years,md\n0,-1\n1,-2", {"rows": "one-patient"}, "patient_id", ["patient"] * 2),
     ],
 )
@@ -186,6 +218,8 @@ def test_questions_come_all_at_once():
         (b"Dear colleague, hello\nthank you, and goodbye\n", "No column holds numbers"),
         (b"id,iop\na,200\n", "Row 2, column 'iop': '200' is not a possible IOP"),
         (b"id,iop\na,10\na,12\n", "eyes or visits"),
+        (b"id,eye,seen,iop\na,R,2021-01-01,9\na,R,2020-01-01,9\n", "'seen' holds dates"),
+        (b"id,years,centre,iop\n1,0,A,9\n1,1,B,9\n", "another centre"),
         (b'id,iop\na,"10\nb,12\n', "broken row"),
         (b"id,date,iop\na,13/01/2020,9\na,01/14/2020,9\n", "one order"),
         (b",".join([b"a"] * 2001), "limit is 2,000"),

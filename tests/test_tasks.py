@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from arcuate import api
-from arcuate.card import Request
 from arcuate.cohort import visits
 from arcuate.cohort.patients import patient_groups
 from arcuate.learn.problem import prepare
+from arcuate.request import Request
 
 
 @pytest.fixture(scope="module")
@@ -47,9 +47,10 @@ def test_a_follow_up_pressure_is_no_input(pressures):
 
 def test_diagnosis_follows_from_a_diagnosis_column():
     cohort = api.read(
-        b"id,iop,dx\na,9,poag\nb,9,OHT\nc,9,Glaucoma suspect\nd,9,normal tension glaucoma\ne,9,no glaucoma"
+        b"id,iop,dx\na,9,poag\nb,9,OHT\nc,9,Glaucoma suspect\nd,9,normal tension glaucoma\ne,9,no glaucoma\n"
+        b"f,9,Rule out glaucoma\ng,9,Healthy control\nh,9,non-glaucomatous\ni,9,Primary open angle"
     )
-    np.testing.assert_array_equal(visits.glaucoma_from_diagnosis(cohort), [1, 0, np.nan, 1, 0])
+    np.testing.assert_array_equal(visits.glaucoma_from_diagnosis(cohort), [1, 0, np.nan, 1, 0, np.nan, 0, 0, 1])
 
 
 def test_custom_takes_no_other_outcome_and_no_serial_number(diagnoses):
@@ -57,6 +58,48 @@ def test_custom_takes_no_other_outcome_and_no_serial_number(diagnoses):
     names = {entry.name for entry in prepare(api.read(frame), Request(task="custom", target="GLAUCOMA")).inputs}
     assert {"own", "md"} <= names
     assert not {"progressed", "number", "simulated", "glaucoma"} & names
+
+
+def test_case_is_the_event_and_unknown_labels_are_asked_about(diagnoses):
+    frame = diagnoses.frame.assign(
+        group=lambda f: f["glaucoma"].map({1: "Case", 0: "Control"}), arm=lambda f: 2 - f["glaucoma"]
+    )
+    cohort = api.read(frame)
+    for options in ({"target": "group"}, {"target": "arm", "positive": "1"}):
+        np.testing.assert_array_equal(prepare(cohort, Request(task="diagnosis", **options)).y, frame["glaucoma"])
+    with pytest.raises(api.InputError, match="which is the event"):
+        prepare(cohort, Request(task="diagnosis", target="arm"))
+
+
+def test_a_custom_event_counts_at_any_visit(clinic):
+    frame = clinic.frame.assign(surgery=lambda f: ((f["years"] > 3) & (f["eye"] == "OD")).astype(int))
+    assert prepare(api.read(frame), Request(task="custom", target="surgery")).y.sum() == 60
+
+
+@pytest.mark.parametrize("ids", [["P1_OD", "P1_OS", "P2_OD", "P2_OS"], ["1R", "1L", "2R", "2L"], [1, 2, 3, 4]])
+def test_ids_that_name_eyes_do_not_split_a_patient(ids):
+    cohort = api.read(pd.DataFrame({"id": ids, "eye": ["OD", "OS"] * 2, "age": [60, 60, 71, 71]}))
+    assert patient_groups(cohort).tolist() == [0, 0, 1, 1]
+
+
+def test_next_visit_pairs_two_visits_with_the_third(clinic):
+    problem = prepare(clinic, Request(task="next-visit", target="psd"))
+    psd = clinic.frame["psd"].to_numpy().reshape(-1, 8)
+    np.testing.assert_array_equal(np.column_stack([problem.table[["psd_visit1", "psd_visit2"]], problem.y]), psd[:, :3])
+    assert len(problem.inputs) == 16
+
+
+def test_a_wide_table_gives_the_same_problem_as_a_long_one():
+    long = api.example("progression")
+    wide = long.frame.assign(k=[1, 2, 3] * 100).pivot(
+        index=["patient_id", "eye", "progressed"], columns="k", values=["vfi", "md", "psd", "rnfl"]
+    )
+    wide.columns = [f"{name.upper()}{k}" for name, k in wide.columns]
+    request = Request(task="progression", recipe="paper")
+    rows = [
+        sorted(np.column_stack([p.x, p.y]).tolist()) for p in (prepare(long, request), prepare(api.read(wide), request))
+    ]
+    assert rows[0] == rows[1]
 
 
 def test_rows_that_look_like_one_person_stay_together():
@@ -78,9 +121,9 @@ def test_rows_that_look_like_one_person_stay_together():
         (pd.DataFrame, {"task": "custom"}, "needs an outcome"),
         (pd.DataFrame, {"task": "iop-reduction"}, "two or more visits"),
         (pd.DataFrame, {"task": "guess"}, "no task 'guess'"),
-        (pd.DataFrame, {"repeats": 0}, "Repeats must be"),
+        (pd.DataFrame, {"repeats": 0}, "repeats cannot be"),
     ],
 )
 def test_what_a_cohort_cannot_support_is_refused(diagnoses, change, request_, message):
     with pytest.raises(api.InputError, match=message):
-        prepare(api.read(change(diagnoses.frame)), Request(**{"task": "diagnosis"} | request_))
+        prepare(api.read(change(diagnoses.frame)), Request.of(**{"task": "diagnosis"} | request_))

@@ -8,23 +8,29 @@ import pytest
 import torch
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import RidgeCV
-from sklearn.model_selection import PredefinedSplit, cross_val_predict
+from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from arcuate import api
-from arcuate.card import Request
 from arcuate.learn import training
-from arcuate.learn.fitting import Split, fit_ensembles
+from arcuate.learn.fitting import fit_ensembles
 from arcuate.learn.problem import prepare
-from arcuate.learn.validation import outer_folds
+from arcuate.learn.splits import Split
+from arcuate.learn.validation import repeat_splits
+from arcuate.request import Request
 
 
 def test_grape_is_no_worse_than_ridge_on_the_same_folds(grape):
     card = api.train(grape, "iop-reduction").card
     problem = prepare(grape, card.request)
     ridge = make_pipeline(SimpleImputer(), StandardScaler(), RidgeCV(np.logspace(-1, 3)))
-    predicted = cross_val_predict(ridge, problem.x, problem.y, cv=PredefinedSplit(outer_folds(problem, 0)))
+    predicted = cross_val_predict(
+        ridge,
+        problem.x,
+        problem.y,
+        cv=[(np.flatnonzero(s.train), np.flatnonzero(~s.train)) for s in repeat_splits(problem, 0)],
+    )
     assert card.metrics["rmse"].value <= min(3.55, np.sqrt(np.mean((predicted - problem.y) ** 2)))
     assert 0.86 <= card.metrics["coverage"].value <= 0.94
 
@@ -36,7 +42,7 @@ def test_grape_cannot_support_progression_and_nobody_is_decided(grape):
 
 
 def test_kim_by_row_and_by_likely_patient(kim):
-    by_row = api.train(kim.frame.assign(patient_id=range(499)), "diagnosis").card
+    by_row = api.train(kim.frame.sample(frac=1, random_state=0).assign(patient_id=range(499)), "diagnosis").card
     by_patient = api.train(kim, "diagnosis").card
     assert by_row.metrics["auc"].value >= 0.98
     assert by_patient.cohort.patients < 200
@@ -58,10 +64,12 @@ def test_random_labels_with_twin_eyes_give_chance():
 def test_a_fit_depends_neither_on_its_test_rows_nor_on_its_batch(pressures):
     problem = prepare(pressures, Request(task="iop-reduction"))
     train, used = np.arange(270) < 200, np.ones(len(problem.inputs), bool)
-    spoiled = replace(problem, x=np.where(train[:, None], problem.x, 50.0), y=np.where(train, problem.y, -30.0))
-    first = fit_ensembles(problem, [Split(train, used)], seed=0)[0].ensemble.arrays()
-    second = fit_ensembles(spoiled, [Split(train, used)], seed=0)[0].ensemble.arrays()
-    shared = fit_ensembles(problem, [Split(~train, used), Split(train, used)], seed=0)[1].ensemble.arrays()
+    spoiled = replace(
+        problem, x=np.where(train[:, None], problem.x, 50.0), ys=np.where(train[:, None], problem.ys, -30.0)
+    )
+    first = fit_ensembles(problem, [Split(train, used, 0)])[0].arrays()
+    second = fit_ensembles(spoiled, [Split(train, used, 0)])[0].arrays()
+    shared = fit_ensembles(problem, [Split(~train, used, 0), Split(train, used, 0)])[1].arrays()
     for name, array in first.items():
         np.testing.assert_array_equal(array, second[name], name)
         np.testing.assert_allclose(array, shared[name], atol=0.01, err_msg=name)

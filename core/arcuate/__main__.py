@@ -1,3 +1,3 @@
-from arcuate.cli import main
+from arcuate.cli.commands import main
 
 main()

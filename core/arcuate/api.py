@@ -1,23 +1,27 @@
 """The verbs that the pages, the command line and Python callers share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import numpy as np
 import pandas as pd
 
-from arcuate.card import LEVEL, Request
+from arcuate.card import LEVEL
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.datasets import dataset
 from arcuate.cohort.examples import example
 from arcuate.cohort.read import Source, read
 from arcuate.decide.cutoffs import Operation, default_cutoffs, operate
 from arcuate.errors import AmbiguousInputError, InputError
-from arcuate.learn.problem import prepare
+from arcuate.learn import checks
+from arcuate.learn.diagnostics import diagnostic_tables
+from arcuate.learn.problem import Problem, prepare
 from arcuate.model import Model
 from arcuate.paths import home
-from arcuate.progress import Progress, silent
+from arcuate.progress import Progress, part, silent
+from arcuate.request import Options, Request
 from arcuate.store import format as stored
 from arcuate.store import library
 from arcuate.store.archive import export_model
@@ -25,15 +29,42 @@ from arcuate.store.library import delete_model, import_model, list_models, load_
 
 if TYPE_CHECKING:
     from arcuate.explain.shapley import Explanation
+    from arcuate.learn.external import External
+    from arcuate.learn.leaderboard import Leaderboard
 
 __all__ = [
-    "AmbiguousInputError", "Cohort", "InputError", "Model", "dataset", "delete_model", "example", "explain",
-    "explanation", "export_model", "forecast", "import_model", "list_models", "load_model", "lofo", "predict", "read",
-    "thresholds", "train",
+    "AmbiguousInputError",
+    "Cohort",
+    "InputError",
+    "Model",
+    "check",
+    "dataset",
+    "delete_model",
+    "diagnostics",
+    "example",
+    "explain",
+    "explanation",
+    "export_model",
+    "forecast",
+    "import_model",
+    "leaderboard",
+    "learning_curve",
+    "list_models",
+    "load_model",
+    "lofo",
+    "odds_ratios",
+    "optimism",
+    "predict",
+    "read",
+    "study",
+    "thresholds",
+    "train",
+    "validate",
 ]  # fmt: skip
 
 # Modules that import torch are imported where they are used, so that refusals and cached answers come at once.
 
+T = TypeVar("T")
 ModelLike = Model | str | Path
 CohortLike = Cohort | Source
 
@@ -51,43 +82,82 @@ def _model(reference: ModelLike, forecasts: bool | None = None) -> Model:
     return model
 
 
-def _request(cohort: Cohort, task: str, target: str | None, features: Sequence[str] | None, **settings: Any) -> Request:
-    chosen = None if features is None else tuple(features)
-    return Request(task=task, target=target and cohort.column(target), features=chosen, **settings)
+def _request(cohort: Cohort, task: str, options: Options) -> Request:
+    settings: dict[str, Any] = dict(options)
+    if target := options.get("target"):
+        settings["target"] = cohort.column(target)
+    return Request.of(task, **settings)
+
+
+def _problem(cohort: CohortLike, task: str, options: Options) -> Problem:
+    cohort = _cohort(cohort)
+    return prepare(cohort, _request(cohort, task, options))
+
+
+def _remembered(name: str, problem: Problem, compute: Callable[[], T], *more: object) -> T:
+    """Like a model, a long analysis is computed once for the same content, request and code."""
+    import joblib
+
+    key = (
+        name,
+        problem.cohort.digest,
+        problem.request.model_dump_json(),
+        library.code_version(),
+        pd.__version__,
+        repr(more),
+    )
+    return joblib.Memory(home("cache"), verbose=0).cache(_computed, ignore=["compute"])(key, compute)
+
+
+def _computed(key: object, compute: Callable[[], T]) -> T:
+    return compute()
+
+
+def _marked(table: pd.DataFrame, *simulated: bool) -> pd.DataFrame:
+    """Results that rest on simulated data say so in every row."""
+    return table.assign(simulated=1) if any(simulated) else table
+
+
+def _check_level(level: float) -> None:
+    if not 0.5 <= level <= 0.99:
+        raise InputError(f"An interval's level must be from 0.5 to 0.99, not {level:g}.")
+
+
+def check(cohort: CohortLike, task: str, **options: Unpack[Options]) -> tuple[str, ...]:
+    """What is worth knowing before training. Raises InputError only for what cannot be fitted."""
+    return checks.check(_problem(cohort, task, options))
 
 
 def train(
     cohort: CohortLike,
     task: str,
     *,
-    target: str | None = None,
-    features: Sequence[str] | None = None,
-    recipe: str = "default",
-    repeats: int = 1,
-    seed: int = 0,
     out: str | Path | None = None,
     progress: Progress = silent,
+    **options: Unpack[Options],
 ) -> Model:
-    """Train and cross-validate a model, or fetch it if the same request has been met before.
+    """Train and validate a model, or fetch it if the same request has been met before.
 
     The model is kept under ARCUATE_HOME. `out` names a folder for a copy, which starts with the default cut-offs.
     """
     cohort = _cohort(cohort)
-    request = _request(cohort, task, target, features, recipe=recipe, repeats=repeats, seed=seed)
+    request = _request(cohort, task, options)
     if out is not None:
         stored.check_destination(Path(out))
     model_id = library.request_id(cohort, request)
-    model = library.readable(library.folder(model_id))
-    if model is None:
+    if library.readable(library.folder(model_id)) is None:
         problem = prepare(cohort, request)
         from arcuate.learn.training import fit_model
 
-        model = _with_default_cutoffs(fit_model(problem, model_id, progress))
-        stored.save(model, library.folder(model_id))
+        stored.save(_with_default_cutoffs(fit_model(problem, model_id, progress)), library.folder(model_id))
+    return _copied(stored.load(library.folder(model_id)), out)
+
+
+def _copied(model: Model, out: str | Path | None) -> Model:
     if out is None:
-        return stored.load(library.folder(model_id))
+        return model
     there = library.readable(Path(out))
-    if there is None or there.card.id != model_id:  # else it stays, with any cut-offs that were saved on it
+    if there is None or there.card.id != model.card.id:  # else it stays, with any cut-offs that were saved on it
         stored.save(_with_default_cutoffs(model), Path(out))
     return stored.load(Path(out))
 
@@ -101,8 +171,8 @@ def predict(model: ModelLike, cohort: CohortLike, *, level: float = LEVEL) -> pd
     model, cohort = _model(model, forecasts=False), _cohort(cohort)
     from arcuate.decide import answers
 
-    answers.check_level(level)
-    return answers.mark(answers.predictions(model, cohort, level), model.card.cohort.simulated or cohort.simulated)
+    _check_level(level)
+    return _marked(answers.predictions(model, cohort, level), model.card.cohort.simulated, cohort.simulated)
 
 
 def forecast(
@@ -116,8 +186,12 @@ def forecast(
     model, cohort = _model(model, forecasts=True), _cohort(cohort)
     from arcuate.decide import answers
 
-    answers.check_level(level)
-    return answers.mark(answers.forecasts(model, cohort, years, level), model.card.cohort.simulated or cohort.simulated)
+    _check_level(level)
+    return _marked(
+        answers.forecasts(model, cohort, np.atleast_1d(years).tolist(), level),
+        model.card.cohort.simulated,
+        cohort.simulated,
+    )
 
 
 def explanation(
@@ -146,51 +220,125 @@ def explanation(
         )
     eyes = scope(model.card, cohort)
     rows = sample(np.flatnonzero(~eyes.unanswered))
-    return attribution.explain_inputs(model, cohort.eyes.iloc[rows], eyes.table.iloc[rows], progress)
+    return attribution.explain_inputs(model.heads[0], cohort.eyes.iloc[rows], eyes.table.iloc[rows], progress)
 
 
 def explain(model: ModelLike, cohort: CohortLike, *, progress: Progress = silent) -> pd.DataFrame:
-    """For each eye, `base_value, output` and a `shap_<input>` for each input; empty where the eye gets no answer."""
-    model, cohort = _model(model), _cohort(cohort)
-    from arcuate.decide import answers
+    """For each eye, `base_value, output` and a `shap_<input>` for each input; empty where the eye gets no answer.
 
-    table = cohort.eyes.merge(
-        explanation(model, cohort, progress=progress).table(), how="left", on=["patient_id", "eye"]
-    )
-    return answers.mark(table, model.card.cohort.simulated or cohort.simulated)
+    A model with several outcomes gives a row for each, named under `outcome`.
+    """
+    model, cohort = _model(model), _cohort(cohort)
+    heads, tables = model.heads, []
+    for number, head in enumerate(heads):
+        found = explanation(head, cohort, progress=part(progress, number, len(heads))).table()
+        table = cohort.eyes.merge(found, how="left", on=["patient_id", "eye"])
+        tables.append(table.assign(outcome=head.card.outcome.name) if len(heads) > 1 else table)
+    return _marked(pd.concat(tables, ignore_index=True), model.card.cohort.simulated, cohort.simulated)
 
 
 def lofo(
     cohort: CohortLike,
     task: str,
     *,
-    target: str | None = None,
-    features: Sequence[str] | None = None,
-    recipe: str = "default",
-    repeats: int = 1,
-    seed: int = 0,
+    groups: bool | Mapping[str, Sequence[str]] = False,
     level: float = LEVEL,
     progress: Progress = silent,
+    **options: Unpack[Options],
 ) -> pd.DataFrame:
-    """For each input, how much the held-out error (MAE, or Brier score) rises without it. Cached like `train`."""
-    cohort = _cohort(cohort)
-    request = _request(cohort, task, target, features, recipe=recipe, repeats=repeats, seed=seed)
-    problem = prepare(cohort, request)
-    import joblib
+    """How much the held-out error (MAE, or Brier score) rises without each input.
 
-    from arcuate.decide import answers
-
-    answers.check_level(level)
-    remembered = joblib.Memory(home("cache"), verbose=0).cache(_lofo, ignore=["problem", "progress"])
-    return answers.mark(
-        pd.DataFrame(remembered(library.request_id(cohort, request), level, problem, progress)), cohort.simulated
-    )
-
-
-def _lofo(key: str, level: float, problem: Any, progress: Progress) -> dict[str, list[Any]]:
+    `groups` leaves out whole groups: those of the variable table when true, or your own as {name: inputs}.
+    """
+    problem = _problem(cohort, task, options)
+    _check_level(level)
     from arcuate.explain.lofo import leave_one_out
 
-    return leave_one_out(problem, level, progress).to_dict("list")
+    table = _remembered("lofo", problem, lambda: leave_one_out(problem, level, groups, progress), level, groups)
+    return _marked(table, problem.cohort.simulated)
+
+
+def leaderboard(
+    cohort: CohortLike, task: str, *, progress: Progress = silent, **options: Unpack[Options]
+) -> "Leaderboard":
+    """The usual kinds of model and the trivial answer, on the same folds."""
+    problem = _problem(cohort, task, options)
+    from arcuate.learn.leaderboard import leaderboard as compute
+
+    board = _remembered("leaderboard", problem, lambda: compute(problem, progress))
+    return replace(board, table=_marked(board.table, problem.cohort.simulated))
+
+
+def optimism(cohort: CohortLike, task: str, *, progress: Progress = silent, **options: Unpack[Options]) -> pd.DataFrame:
+    """A single network's figures as the papers would report them, beside the honest ones."""
+    problem = _problem(cohort, task, options)
+    from arcuate.learn.optimism import optimism as compute
+
+    return _marked(_remembered("optimism", problem, lambda: compute(problem, progress)), problem.cohort.simulated)
+
+
+def learning_curve(
+    cohort: CohortLike, task: str, *, progress: Progress = silent, **options: Unpack[Options]
+) -> pd.DataFrame:
+    """The error with a quarter, a half, three quarters and all of the training patients."""
+    problem = _problem(cohort, task, options)
+    from arcuate.learn.learning_curve import learning_curve as compute
+
+    return _marked(_remembered("curve", problem, lambda: compute(problem, progress)), problem.cohort.simulated)
+
+
+def odds_ratios(cohort: CohortLike, task: str, *, level: float = LEVEL, **options: Unpack[Options]) -> pd.DataFrame:
+    """Each input alone against a yes-or-no outcome."""
+    problem = _problem(cohort, task, options)
+    _check_level(level)
+    from arcuate.learn.associations import odds_ratios as compute
+
+    return _marked(compute(problem, level), problem.cohort.simulated)
+
+
+def diagnostics(model: ModelLike) -> dict[str, pd.DataFrame]:
+    """The tables behind the diagnostic plots, from the model's held-out scores."""
+    model = _model(model, forecasts=False).heads[0]
+    return {name: _marked(table, model.card.cohort.simulated) for name, table in diagnostic_tables(model).items()}
+
+
+def validate(
+    model: ModelLike, cohort: CohortLike, *, recalibrate: bool = False, out: str | Path | None = None
+) -> "External":
+    """A saved model's figures on another cohort, and its inputs' drift.
+
+    `recalibrate` also keeps a recalibrated copy as a new model; `out` does so and names a folder for it.
+    """
+    model, cohort = _model(model, forecasts=False), _cohort(cohort)
+    if out is not None:
+        stored.check_destination(Path(out))
+    from arcuate.learn import external
+
+    model_id = library.request_id(cohort, Request(task=f"recalibrate {model.card.files.get('weights')}"))
+    result = external.validate(model, cohort, model_id)
+    new = _with_default_cutoffs(result.recalibrated)
+    if recalibrate or out is not None:
+        if cohort.digest == model.card.cohort.digest:
+            raise InputError("A model cannot be recalibrated on the cohort that it was trained on. Load another.")
+        new = _copied(_copied(new, library.folder(model_id)), out)
+    marks = model.card.cohort.simulated, cohort.simulated
+    return replace(result, table=_marked(result.table, *marks), drift=_marked(result.drift, *marks), recalibrated=new)
+
+
+def study(cohort: CohortLike, task: str, *, progress: Progress = silent, **options: Unpack[Options]) -> bytes:
+    """A zip of an HTML report with the TRIPOD+AI items, its tables as CSV, and the command that reproduces it."""
+    cohort = _cohort(cohort)
+    from arcuate.present.study import Study, bundle
+
+    steps = [part(progress, index, 5) for index in range(5)]
+    model, problem = train(cohort, task, progress=steps[0], **options), _problem(cohort, task, options)
+    tables = diagnostics(model) | {"learning_curve": learning_curve(cohort, task, progress=steps[1], **options)}
+    tables["optimism"] = optimism(cohort, task, progress=steps[2], **options)
+    if problem.binary:
+        tables["odds_ratios"] = odds_ratios(cohort, task, **options)
+    board = leaderboard(cohort, task, progress=steps[3], **options)
+    shap = explanation(model.heads[0], cohort, most=300, progress=steps[4])
+    return bundle(Study(cohort, problem, model, board, shap, tables))
 
 
 def thresholds(

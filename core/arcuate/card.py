@@ -3,10 +3,11 @@
 from dataclasses import replace
 from typing import Annotated, Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.visits import Window
+from arcuate.request import Network, Request, Value
 
 FORMAT_VERSION: Final = 1
 LEVEL = 0.9  # of every interval on a card
@@ -14,39 +15,41 @@ Share = Annotated[float, Field(ge=0, le=1)]
 ModelKind = Literal["number", "yes-no", "forecast"]
 
 
-class _Value(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-
-class Estimate(_Value):
+class Estimate(Value):
     value: float
     lower: float
     upper: float
 
 
-class Input(_Value):
+class Input(Value):
     name: str
     label: str
     unit: str = ""
     levels: tuple[str, ...] = ()  # of a category; its values are then positions in this list
     low: float  # `low` to `high` is what the training eyes spanned
     high: float
+    mean: float | None = None
+    sd: float | None = None
+    selected: bool = True  # false when feature selection dropped it
     required: bool = False  # without it, an eye gets no number, or is referred
 
 
-class Outcome(_Value):
+class Outcome(Value):
     name: str
     label: str
     unit: str = ""
     rule: str
+    mean: float | None = None
+    positive: str | float | None = None  # the value that counts as yes
 
 
-class CohortFacts(_Value):
+class CohortFacts(Value):
     name: str
     digest: str
     simulated: bool
     patients: int
     eyes: int
+    rows: int | None = None  # when each visit is an example
     events: int | None = None
     source: str = ""
     licence: str = ""
@@ -57,7 +60,7 @@ class CohortFacts(_Value):
         return cls(patients=patients, eyes=eyes, events=events, **about)
 
 
-class Cutoffs(_Value):
+class Cutoffs(Value):
     """Below `low` is negative, above `high` is positive, and the rest is referred."""
 
     low: Share
@@ -74,36 +77,33 @@ class Cutoffs(_Value):
         return self
 
 
-class Request(_Value):
-    """What the user asked for."""
-
-    task: str
-    target: str | None = None
-    features: tuple[str, ...] | None = None
-    recipe: str = "default"
-    repeats: int = 1
-    seed: int = 0
-
-
-class Card(_Value):
+class Card(Value):
     format_version: Literal[1] = FORMAT_VERSION
     id: Annotated[str, Field(pattern=r"^[a-z0-9-]{1,64}$")]
     title: str
     kind: ModelKind
     method: str
     request: Request
+    network: Network | None = None  # of a single network, as it was finally trained
     outcome: Outcome
     cohort: CohortFacts
+    trained_on: CohortFacts | None = None  # of a model that was then recalibrated on `cohort`
     inputs: Annotated[tuple[Input, ...], Field(min_length=1)]
     absent_inputs: tuple[str, ...] = ()
     window: Window = Window()
+    span: tuple[float, float] | None = None  # the least and most years that a training eye's window covered
+    from_now: bool = False  # it learned from eyes' first visits, and is asked about their latest
     validation: str
     metrics: dict[str, Estimate]
     baselines: dict[str, dict[str, Estimate]]
+    baseline_names: dict[str, str] = {}
+    splits: dict[str, dict[str, Estimate]] = {}  # training, validation, test: the mean and range of single networks
     gains: dict[str, Estimate]  # over each baseline, paired, in the first metric; positive is better
     useful: bool  # whether it beats the trivial answer
     verdict: str
     notes: tuple[str, ...] = ()
+    checks: tuple[str, ...] = ()
+    further: tuple["Card", ...] = ()  # of a model with several outcomes, those after the first
     cutoffs: Cutoffs | None = None
     device: str
     arcuate_version: str
@@ -117,8 +117,7 @@ class Card(_Value):
 
     @property
     def prediction_window(self) -> Window:
-        """A progression model learns from an eye's first visits, and is then asked about the eye as it is now."""
-        return replace(self.window, end="latest") if self.request.task == "progression" else self.window
+        return replace(self.window, end="latest") if self.from_now else self.window
 
     @property
     def name(self) -> str:

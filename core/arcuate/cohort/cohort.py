@@ -11,6 +11,8 @@ import pandas as pd
 from arcuate.cohort.variables import KEYS
 from arcuate.errors import InputError, quoted
 
+LOST_VISIT = "\0lost visit"  # in `Cohort.refused`: the rows of eyes that had a visit left out
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -42,7 +44,9 @@ class Cohort:
     mapping: dict[str, str] = field(default_factory=dict)  # the file's header -> the column it became
     refused: dict[str, np.ndarray] = field(default_factory=dict)  # column -> the rows whose value was refused
     has_ids: bool = True
+    options: tuple[str, ...] = ()  # the corrections and answers it was read with, as the command line takes them
     source: str = ""
+    made_by: str = ""  # the command that prints it, when it came from no file of the user's
     licence: str = ""
 
     @cached_property

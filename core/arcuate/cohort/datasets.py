@@ -40,7 +40,7 @@ def dataset(name: str) -> Cohort:
     if entry is None:
         raise InputError(f"There is no public cohort {quoted(name)}. Choose from {', '.join(DATASETS)}.")
     cohort = read(entry.on_disk() or _download(entry), name=entry.title)
-    return replace(cohort, source=entry.source, licence=entry.licence)
+    return replace(cohort, source=entry.source, licence=entry.licence, made_by=f"arcuate dataset {entry.name}")
 
 
 def _download(entry: Dataset) -> Path:

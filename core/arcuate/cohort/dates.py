@@ -16,6 +16,10 @@ def parse_dates(text: pd.Series, reading: Reading) -> pd.Series:
     spellings = pd.Series(distinct, dtype="str")
     iso = spellings.str.replace(r"[T ]\d{1,2}:\d\d.*$", "", regex=True)  # a visit is a day
 
+    if iso.str.fullmatch(r"[0-2]\d-(0\d|1[0-2])-([0-2]\d|3[01])").all() and len(iso):
+        question = f"Column {quoted(column)} has dates such as {quoted(iso[0])}. Does the year come first or last?"
+        if reading.ask("date.year", question, ["first", "last"]) != "last":
+            iso = "20" + iso
     parts = iso.str.extract(_DAY_AND_MONTH).dropna()
     if len(parts):
         day, month = (0, 1) if _day_first(parts, spellings, column, reading) else (1, 0)
@@ -33,6 +37,10 @@ def parse_dates(text: pd.Series, reading: Reading) -> pd.Series:
     dates = pd.to_datetime(iso.where(numeric | worded), format="mixed", errors="coerce", utc=True).dt.tz_localize(None)
     dates = dates.where(dates.between(_EARLIEST, _LATEST)).astype("datetime64[s]")
     values = pd.Series(dates.to_numpy()[codes], index=text.index)
+    if (future := values[values > pd.Timestamp.now()]).size:
+        reading.note(
+            f"{len(future):,} dates are in the future (the first in row {future.index[0]}). Check their years.", column
+        )
     advice = "is not a date. Write it like 2024-03-28."
     reading.problems(text[values.isna()], column, lambda cell: f"{quoted(cell)} {advice}", len(text))
     return values

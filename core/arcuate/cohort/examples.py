@@ -67,6 +67,10 @@ def _courses(rng: Rng, n: int, visits: int) -> tuple[pd.DataFrame, np.ndarray]:
     """Both eyes of `n` patients over time, and each row's true rate of loss."""
     people = pd.DataFrame(_people(rng, n, np.clip(rng.normal(71, 10, n), 50, 94), men=0.52))
     people["glaucoma_years"] = np.clip(rng.gamma(1.6, 5, n), 0, 28).round()
+    diabetic = rng.random(n) < 0.3
+    people["diabetes_years"] = (diabetic * rng.gamma(2, 4, n).clip(1, 35)).round()
+    people["hba1c"] = (5.4 + diabetic * rng.gamma(3, 0.6, n) + rng.normal(0, 0.3, n)).round(1)
+    people["pseudophakic"] = (rng.random(n) < (people["age"] - 50) / 60).astype(int)
     pressure = np.repeat(rng.normal(25, 3.5, n), 2) + rng.normal(0, 1.5, 2 * n)
     treated = 15.5 + 0.3 * (pressure - 25) + rng.normal(0, 2, 2 * n)
     start = 0.5 - np.minimum(rng.gamma(1.1, 5, 2 * n), 26)
@@ -84,6 +88,7 @@ def _courses(rng: Rng, n: int, visits: int) -> tuple[pd.DataFrame, np.ndarray]:
         age=(frame["age"] + years).round(2),
         glaucoma_years=(frame["glaucoma_years"] + years).round(1),
         iop=np.clip(np.where(years == 0, pressure[eye], treated[eye] + rng.normal(0, 1.8, eye.size)), 7, 50).round(),
+        baseline_iop=np.clip(pressure[eye], 7, 50).round(),
         treated=(years > 0).astype(int),
         **_field(rng, start[eye] + rate[eye] * years),
     )
@@ -97,7 +102,9 @@ def _clinic(rng: Rng, n: int) -> pd.DataFrame:
 
 def _progression(rng: Rng, n: int) -> pd.DataFrame:
     frame, rate = _courses(rng, n, visits=3)
-    return frame.assign(progressed=(rate < -0.5).astype(int))
+    pressure = frame["iop"].to_numpy().reshape(-1, 3)[:, 1:].mean(axis=1)
+    changed = pressure - 2.5 * rate[::3] + rng.normal(0, 1.5, 2 * n) > 18
+    return frame.assign(progressed=(rate < -0.5).astype(int), treatment_changed=changed.repeat(3).astype(int))
 
 
 def _diagnosis(rng: Rng, n: int) -> pd.DataFrame:
@@ -135,6 +142,7 @@ def _screening(rng: Rng, n: int) -> pd.DataFrame:
         z = loading * disc + np.sqrt(1 - loading**2) * rng.normal(size=n)
         frame[name] = np.clip(np.where(event, event_mean + event_sd * z, mean + sd * z), low, high).round(3)
     return frame.assign(
+        contour_area=(frame["effective_area"] + frame["rim_area"]).clip(0.3).round(3),
         pex=(rng.random(n) < np.where(event, 3 / 41, 12 / 544)).astype(int),
         oag_10y=(rank < round(n * 21 / 585)).astype(int),
         oag_or_therapy_10y=event.astype(int),
@@ -166,4 +174,8 @@ def example(name: str, *, patients: int | None = None, seed: int = 0) -> Cohort:
     if not 1 <= patients <= MAX_PATIENTS or seed < 0:
         raise InputError(f"An example has 1 to {MAX_PATIENTS:,} patients and a seed of 0 or more.")
     frame = entry.generate(np.random.default_rng(seed), patients).assign(simulated=1)
-    return replace(read(frame, name=f"Simulated {name.casefold()}"), findings=(), source="Arcuate's simulator")
+    cohort, made_by = (
+        read(frame, name=f"Simulated {name.casefold()}"),
+        f"arcuate example {name.casefold()} --patients {patients} --seed {seed}",
+    )
+    return replace(cohort, findings=(), source="Arcuate's simulator", made_by=made_by)

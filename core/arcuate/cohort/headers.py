@@ -11,7 +11,10 @@ from arcuate.cohort.sheets import Sheet
 
 _SEARCHED_ROWS = 30
 _NUMBER = re.compile(r"[-−+]?[\d.,]+")
-_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|sd|count)\b[\s:]*(\(.*\)|[\d.,]*)", re.IGNORECASE)
+_SUMMARY = re.compile(
+    r"((grand )?totals?|sum|mean|average|median|sd|count|(min|max)(imum)?|std|stdev|range)\b[\s:]*(\(.*\)|[\d.,]*)",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -21,8 +24,10 @@ class Table:
     description: str
 
     @property
-    def known_columns(self) -> int:
-        return _known(list(self.cells.columns))
+    def is_cohort(self) -> bool:
+        """Whether it looks like patients' data, not like notes or a key to the codes."""
+        names = list(self.cells.columns)
+        return _known(names) > 1 or any(parse_header(name).variable == "patient_id" for name in names)
 
 
 def find_table(sheet: Sheet) -> Table:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from arcuate.cohort.names import Header, fold, is_personal, parse_header, position, unit_of
+from arcuate.cohort.names import Header, fold, is_personal, parse_header, position, timed, unit_of, words
 from arcuate.cohort.reading import Reading
 from arcuate.cohort.variables import BLIND_SPOT_24_2, VARIABLES
 from arcuate.errors import InputError, quoted
@@ -15,6 +15,7 @@ from arcuate.errors import InputError, quoted
 IGNORE = "ignore"  # leave the column out
 OTHER = "other"  # keep the column under its own name
 _POINT = re.compile(r"(l|vf|sens|s|tdp|td|g1)(\d{1,2})")
+_MEASURES = {"iop", "md", "vfi"}
 _ALL_54 = list(range(1, 55))
 _SEEN_52 = [point for point in _ALL_54 if point not in BLIND_SPOT_24_2]
 
@@ -31,6 +32,9 @@ def check_corrections(corrections: Mapping[str, str], headers: set[str]) -> None
 def map_columns(cells: pd.DataFrame, corrections: Mapping[str, str], reading: Reading) -> dict[str, Header]:
     """Every column's reading. `Header.variable` is a variable's name, IGNORE or OTHER."""
     found = {name: _guess(name, cells[name]) for name in cells} | _points(list(cells))
+    times = {name: header for name in cells if (header := timed(name)).variable}
+    followed = {header.variable for header in times.values() if header.years}
+    found |= {name: header for name, header in times.items() if header.variable in followed}
     found |= {name: Header(target, -1, unit_of(name)) for name, target in corrections.items() if name in found}
     counts = Counter(header.variable for header in found.values())
     for name in corrections.keys() & found.keys():
@@ -46,7 +50,7 @@ def map_columns(cells: pd.DataFrame, corrections: Mapping[str, str], reading: Re
     rivals = defaultdict(list)
     for name, header in found.items():
         if header.variable in VARIABLES:
-            rivals[header.variable, header.side, header.visit].append(name)
+            rivals[header.variable, header.side, header.when].append(name)
     for (target, *_), names in rivals.items():
         winner = _choose(target, names, found, cells, reading)
         for loser in [name for name in names if name != winner]:
@@ -55,6 +59,8 @@ def map_columns(cells: pd.DataFrame, corrections: Mapping[str, str], reading: Re
     for name, header in found.items():
         if header.variable == IGNORE and is_personal(name):
             reading.note("Left out, because it identifies people.", name)
+        elif header.variable == OTHER and name not in corrections and (like := _MEASURES & set(words(name))):
+            reading.note(f"Kept under its own name, and not read as {min(like).upper()}. Map it if it is that.", name)
     return found
 
 

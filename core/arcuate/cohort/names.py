@@ -5,7 +5,7 @@ import unicodedata
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from arcuate.cohort.variables import VARIABLES
+from arcuate.cohort.variables import DAYS_A_YEAR, VARIABLES
 
 _SIDES = {"od": "OD", "re": "OD", "r": "OD", "right": "OD", "os": "OS", "le": "OS", "l": "OS", "left": "OS"}
 _UNITS = {
@@ -16,6 +16,10 @@ _UNITS = {
     **{unit: unit for unit in ("months", "weeks", "days", "mm", "percent")},
     "pct": "percent",
 }
+_TIME = re.compile(
+    r"(?:\bat )?(?:(?P<before>\d+) ?(?P<unit>m|mo|months?|y|yrs?|years?|w|wks?|weeks?|days?)\b|"
+    r"\b(?P<leading>m|month|y|year|week|day) ?(?P<after>\d+)\b|\b(?:baseline|initial)\b)"
+)
 _DEVICE_WORDS = {"oct", "vf", "hfa", "humphrey", "goldmann"}
 _PERSONAL = re.compile(
     r"(patient|first|last|full|given|family|sur|fore)?names?|(patient)?(dob|birth\w*|dateofbirth)|initials|address|"
@@ -30,10 +34,15 @@ class Header:
     unit: str = ""
     side: str = ""
     visit: int | None = None
+    years: float | None = None  # in place of a visit number, as in "IOP 6 months"
+
+    @property
+    def when(self) -> float | None:
+        return self.visit if self.years is None else self.years
 
 
 def words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold().replace("%", " percent"))
 
 
 def fold(text: str) -> str:
@@ -58,7 +67,7 @@ _ALIASES = _aliases()
 
 
 def is_unit(text: str) -> bool:
-    return text.strip("()[] ") == "%" or (bool(words(text)) and all(word in _UNITS for word in words(text)))
+    return bool(words(text)) and all(word in _UNITS for word in words(text))
 
 
 def is_personal(text: str) -> bool:
@@ -89,6 +98,9 @@ def _lookup(text: str) -> Header:
     unit = unit_of(text)
     while parts:
         if found := _ALIASES.get("".join(parts)):
+            entry = VARIABLES[found.variable]
+            if unit and unit not in (entry.unit.replace("%", "percent"), *entry.other_units):
+                break  # MD in dB a year is not MD, and a fall in percent is not one in mmHg
             return replace(found, unit=found.unit or unit)
         if parts[-1] in _UNITS or parts[-1] == "in":
             parts = parts[:-1]
@@ -99,9 +111,27 @@ def _lookup(text: str) -> Header:
     return Header()
 
 
+def _unless_units(brackets: re.Match[str]) -> str:
+    """Drop a key to the codes, as in "Sex (M/F)", and keep a unit, as in "(dB/year)"."""
+    return brackets[0] if is_unit(brackets[0]) else " "
+
+
+def timed(text: str) -> Header:
+    """The reading of a header that names a time: "IOP 6 months", "MD_12m", "year 2 VFI", "baseline MD"."""
+    match = _TIME.search(phrase := " ".join(words(text)))
+    if match is None:
+        return Header()
+    number, unit = match["before"] or match["after"] or 0, (match["unit"] or match["leading"] or "y")[0]
+    stem, side, visit = position(phrase[: match.start()] + phrase[match.end() :])
+    years = float(number) * {"y": 1, "m": 1 / 12, "w": 7 / DAYS_A_YEAR, "d": 1 / DAYS_A_YEAR}[unit]
+    found = _lookup(stem)
+    measured = found.variable and not VARIABLES[found.variable].per_eye and visit is None
+    return replace(found, side=side, years=years) if measured else Header()
+
+
 @lru_cache(maxsize=8192)
 def parse_header(text: str) -> Header:
-    text = re.sub(r"[(\[][^)\]]*[=/][^)\]]*[)\]]", " ", text[:200])  # a key to the codes, as in "Sex (M/F)"
+    text = re.sub(r"[(\[][^)\]]*[=/][^)\]]*[)\]]", _unless_units, text[:200])
     if (found := _lookup(text)).variable:
         return found
     if glossed := re.fullmatch(r"(.+?)\((.+?)\)(.*)", text):  # "Mean deviation (MD)"

@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.cohort import LOST_VISIT, Cohort
 from arcuate.cohort.headers import Table, find_table
-from arcuate.cohort.layouts import CLOCKS, join_baseline, pick_visit_sheet, to_long
+from arcuate.cohort.layouts import CLOCKS, join_baseline, merge_readings, pick_visit_sheet, to_long
 from arcuate.cohort.mapping import IGNORE, OTHER, check_corrections, map_columns
 from arcuate.cohort.reading import Reading
 from arcuate.cohort.sheets import check_size, frame_sheet, read_sheets
@@ -47,6 +47,8 @@ def open_tables(source: Source, name: str) -> list[Table]:
             source = Path(source).read_bytes()
         except OSError as error:
             raise InputError(f"{quoted(source)} cannot be opened: {error.strerror}. Check the path.") from error
+    if not isinstance(source, bytes | pd.DataFrame):
+        raise InputError(f"A cohort is read from a path, bytes or a data frame, not from a {type(source).__name__}.")
     sheets = read_sheets(source, name) if isinstance(source, bytes) else [frame_sheet(source)]
     tables = [table for table in map(find_table, sheets) if len(table.cells) and table.cells.shape[1] > 1]
     if not tables:
@@ -68,7 +70,7 @@ def suggest_mapping(tables: list[Table], mapping: Mapping[str, str]) -> dict[str
 def read_tables(tables: list[Table], name: str, mapping: Mapping[str, str], answers: Mapping[str, str]) -> Cohort:
     check_corrections(mapping, {header for table in tables for header in table.cells})
     reading = Reading(answers)
-    useful = [table for table in tables if table.known_columns > 1 or mapping.keys() & set(table.cells)] or tables
+    useful = [table for table in tables if table.is_cohort or mapping.keys() & set(table.cells)] or tables
     if (chosen := answers.get("sheet")) in [table.sheet for table in tables]:
         useful = [table for table in tables if table.sheet == chosen]
     frames: dict[str, pd.DataFrame] = {}
@@ -98,11 +100,14 @@ def read_tables(tables: list[Table], name: str, mapping: Mapping[str, str], answ
     if "progressed_plr3" in frame and "progressed" in columns.values():
         header = next(header for header, column in columns.items() if column == "progressed")
         reading.note("Of the file's progression labels, this one is the outcome. Another can be the target.", header)
+    frame = frame.drop(columns=LOST_VISIT, errors="ignore")
     frame = _add_mean_sensitivity(frame, reading)
     order = [column for column in VARIABLES if column in frame] + [
         column for column in frame if column not in VARIABLES
     ]
-    return Cohort(frame[order], name, tuple(reading.findings), columns, refused, has_ids)
+    given = (("--map", mapping), ("--answer", answers))
+    options = tuple(word for flag, pairs in given for key, value in pairs.items() for word in (flag, f"{key}={value}"))
+    return Cohort(frame[order], name, tuple(reading.findings), columns, refused, has_ids, options)
 
 
 def _row_ids(frame: pd.DataFrame, reading: Reading) -> np.ndarray:
@@ -139,9 +144,11 @@ def _type_table(table: Table, mapping: Mapping[str, str], reading: Reading) -> t
             "No column holds numbers. Check that this is the right file, with one header row and measurements below it."
         )
         reading.stop_if_stuck()
+    became = {name: header.variable for name, header in headers.items()}
+    merge_readings(columns, headers, reading)
     frame = to_long(columns, headers)
     measured = frame.columns.difference(KEYS)
-    return frame[frame[measured].notna().any(axis=1)], {name: header.variable for name, header in headers.items()}
+    return frame[frame[measured].notna().any(axis=1)], became
 
 
 def _one_table(frames: dict[str, pd.DataFrame], reading: Reading) -> pd.DataFrame:
@@ -155,7 +162,6 @@ def _one_table(frames: dict[str, pd.DataFrame], reading: Reading) -> pd.DataFram
     frame = frames.pop(main)
     for reading.sheet, baseline in frames.items():
         frame = join_baseline(frame, baseline, reading)
-        reading.note(f"Joined to sheet {quoted(main)}, as each eye's baseline.")
     reading.sheet = main
     return frame
 

@@ -40,6 +40,7 @@ def read_sheets(data: bytes, name: str) -> list[Sheet]:
 
 def frame_sheet(frame: pd.DataFrame) -> Sheet:
     """A caller's data frame as the sheet that it would be saved as."""
+    frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
     header = pd.DataFrame([[str(column) for column in frame.columns]])
     body = frame.set_axis(header.columns, axis=1).astype("str")
     return _sheet("", pd.concat([header, body], ignore_index=True), "a data frame")

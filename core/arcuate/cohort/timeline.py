@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from arcuate.cohort.cohort import LOST_VISIT
 from arcuate.cohort.reading import Reading
-from arcuate.cohort.variables import DAYS_A_YEAR, KEYS, variable
+from arcuate.cohort.values import REFUSED
+from arcuate.cohort.variables import DAYS_A_YEAR, KEYS, VARIABLES, variable
 from arcuate.errors import InputError, quoted
 
 
@@ -22,6 +24,8 @@ def arrange(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     undated = repeated & ~np.isfinite(time)
     advice = "This visit cannot be placed in time and was left out. Give it a date or a time."
     reading.problems(frame["patient_id"][undated], clock, lambda _: advice, len(frame))
+    if undated.any():
+        frame = frame.assign(**{LOST_VISIT: np.where(np.isin(eye, eye[undated]), REFUSED, np.nan)})
     order = np.lexsort((time, eye))
     order = order[~undated[order]]
     frame, eye, time = frame.iloc[order], eye[order], time[order]
@@ -42,12 +46,21 @@ def _identify(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     advice = "This row has no patient id and was left out. Give every row one."
     reading.problems(frame["patient_id"][nameless], "patient_id", lambda _: advice, len(frame))
     frame = frame[~nameless]
+    for name in frame.columns.intersection(["sex", "centre"]):
+        _check_one_person(frame, name, reading)
     if "eye" not in frame:
         return frame.assign(eye="")
     sideless = frame["eye"].isna() & frame["eye"].notna().groupby(frame["patient_id"].to_numpy()).transform("any")
     which = "This row does not say which eye it is, and was left out. Write OD or OS."
     reading.problems(frame["patient_id"][sideless], "eye", lambda _: which, len(frame))
     return frame[~sideless].assign(eye=lambda kept: kept["eye"].fillna(""))
+
+
+def _check_one_person(frame: pd.DataFrame, name: str, reading: Reading) -> None:
+    first = frame[name].groupby(frame["patient_id"].to_numpy()).transform("first")
+    ids = frame["patient_id"][frame[name].notna() & frame[name].ne(first)]
+    clash = f"has another {name} in an earlier row. If these are two people, give them different ids."
+    reading.problems(ids, name, lambda one: f"Patient {quoted(one)} {clash}", len(frame))
 
 
 def _time(frame: pd.DataFrame, clock: str) -> np.ndarray:
@@ -76,6 +89,11 @@ def _without_clock(frame: pd.DataFrame, repeated: np.ndarray, reading: Reading) 
             "Add an eye column, or a date, years or visit column."
         )
     if repeated.any():
+        for name in frame.select_dtypes("str").columns.difference(list(VARIABLES)):
+            if frame[name].head(100).str.match(r"\d{1,4}[./-]\d{1,2}[./-]\d{2,4}").mean() > 0.5:
+                raise InputError(
+                    f"Eyes have several visits, and column {quoted(name)} holds dates. Map it to date or to ignore."
+                )
         reading.note("No column gives the time, so each eye's visits are taken in the order of the file.")
 
 

@@ -76,7 +76,7 @@ def _decimals(text: pd.Series, entry: Variable | None = None) -> pd.Series:
 
 def _numbers(text: pd.Series, entry: Variable, unit: str, reading: Reading) -> pd.Series:
     column = str(text.name)
-    values = _decimals(text, entry)
+    values = _decimals(_without_thousands(text, reading) if "days" in entry.other_units else text, entry)
     if entry.name == "bcva":
         snellen = text.str.extract(r"^(\d+)\s*/\s*(\d+\.?\d*)$").astype("float64")
         values = values.fillna(snellen[0] / snellen[1])
@@ -126,7 +126,8 @@ def _factor(values: pd.Series, entry: Variable, unit: str, column: str, reading:
 def _md_sign(values: pd.Series, column: str, reading: Reading) -> float:
     high, low = (values.between(2.5, 40)).mean(), (values < -2.5).mean()
     defect = "defect" in fold(column) and high >= low
-    if not defect and high > max(low, 0.2):
+    one_sided = high > 0 and len(values) > 2 and (values > 0).mean() >= 0.8
+    if not defect and (high > max(low, 0.2) or one_sided):
         text = (
             f"Column {quoted(column)} is mostly positive. Is it mean defect (Octopus: positive is worse) "
             "or mean deviation (negative is worse)?"
@@ -163,6 +164,15 @@ def _levels(text: pd.Series, entry: Variable, reading: Reading) -> pd.Series:
     return values.astype("float64").mask(unknown, REFUSED) if entry.kind == "flag" else values.astype("str")
 
 
+def _without_thousands(text: pd.Series, reading: Reading) -> pd.Series:
+    commas = text[text.str.contains(",", regex=False)]
+    if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        question = f"Column {quoted(text.name)} has {quoted(commas.iloc[0])}. What does the comma mark?"
+        if reading.ask(f"{text.name}.comma", question, ["decimals", "thousands"]) == "thousands":
+            return text.str.replace(",", "")
+    return text
+
+
 def _own_column(text: pd.Series, reading: Reading) -> pd.Series:
     """A column that the variable table does not know: numbers, yes and no, or else text."""
     column = str(text.name)
@@ -171,11 +181,7 @@ def _own_column(text: pd.Series, reading: Reading) -> pd.Series:
     if len(text) and unreadable.mean() > 0.2:
         flags = _spell(text, VARIABLES["simulated"])[0] if text.nunique() <= 12 else None
         return flags.astype("float64") if flags is not None and flags.notna().all() else _one_case(text)
-    commas = text[text.str.contains(",", regex=False)]
-    if len(commas) and commas.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
-        question = f"Column {quoted(column)} has {quoted(commas.iloc[0])}. What does the comma mark?"
-        if reading.ask(f"{column}.comma", question, ["decimals", "thousands"]) == "thousands":
-            values = _decimals(text.str.replace(",", ""))
+    values = _decimals(_without_thousands(text, reading))
     reading.problems(
         text[unreadable], column, lambda cell: f"{quoted(cell)} is not a number. Correct it or leave it empty."
     )

@@ -15,8 +15,10 @@ SERIES_LENGTH = 3
 PROGRESSING = -0.5  # dB a year
 SLOPE_FIELDS, SLOPE_YEARS = 3, 2.0
 _SUMMARIES = {f"{name}_{how}3": (name, how) for name in SERIES for how in ("mean", "change")}
-_GLAUCOMA = r"POAG|OAG|NTG|P?ACG|PXG|PXFG|PEXG|PG|JOAG|(?!.*\b(NO|NOT|NON|SUSPECT\w*)\b).*GLAUCOMA"
-_NOT_GLAUCOMA = r"NORMAL|HEALTHY|CONTROL|OHT|OCULAR HYPERTENSION|NON?[ -]GLAUCOMA"
+_AT_VISIT = {f"{name}_visit{k}": (name, k) for name in SERIES for k in range(1, SERIES_LENGTH + 1)}
+_UNSURE = r"\?|SUSPECT|POSSIBLE|PROBABLE|RULE|R/O|QUERY|FAMILY|HISTORY|RISK|PRE-?GLAUCOMA"
+_NOT_GLAUCOMA = r"^NORMAL(?: CONTROLS?| EYES?)?$|HEALTHY|CONTROLS?$|\bOHT\b|OCULAR HYPERTENSION|\bNO[NT]?[ -]?GLAUCOMA"
+_GLAUCOMA = r"GLAUCOMA|OPEN.ANGLE|\b(?:[PJSC]?OAG|NTG|[PC]?ACG|PXF?G|PEXG|PG|NVG)\b"
 
 
 def summaries(name: str) -> list[str]:
@@ -24,13 +26,26 @@ def summaries(name: str) -> list[str]:
     return [summary for summary, (source, _) in _SUMMARIES.items() if source == name]
 
 
+def at_visits(names: Sequence[str], count: int) -> tuple[str, ...]:
+    """The inputs that give these variables at each of a window's visits."""
+    return tuple(f"{name}_visit{k}" for name in names for k in range(1, count + 1))
+
+
+def visit_of(name: str) -> int:
+    """Which visit of the window an input comes from; 0 for none in particular."""
+    return _AT_VISIT[name][1] if name in _AT_VISIT else 0
+
+
 def source_of(name: str) -> str:
     """The cohort's column behind an input."""
-    return _SUMMARIES[name][0] if name in _SUMMARIES else name
+    return (_SUMMARIES.get(name) or _AT_VISIT.get(name) or (name,))[0]
 
 
 def describe(name: str) -> Variable:
     """`variable`, extended to the summaries."""
+    if name in _AT_VISIT:
+        entry = variable(source_of(name))
+        return replace(entry, name=name, label=f"{entry.label}, visit {visit_of(name)}")
     if name not in _SUMMARIES:
         return variable(name)
     source, how = _SUMMARIES[name]
@@ -45,15 +60,18 @@ class Window:
     length: int = 1
     anchor: str = ""
 
+    def rows(self, cohort: Cohort) -> np.ndarray:
+        """The visits that count. A refused value still marks its visit, or another would quietly take its place."""
+        counts = np.full(len(cohort.frame), not self.anchor)
+        if self.anchor in cohort.frame:
+            counts = cohort.frame[self.anchor].notna().to_numpy(copy=True)
+            counts[cohort.refused.get(self.anchor, [])] = True
+        return np.flatnonzero(counts)
+
     def bounds(self, cohort: Cohort) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each eye, the window's first and last row, and whether the eye has visits enough to fill it."""
-        eye, rows = cohort.eye_index, np.arange(len(cohort.frame))
-        eyes = np.arange(len(cohort.eyes))
+        eye, rows, eyes = cohort.eye_index, self.rows(cohort), np.arange(len(cohort.eyes))
         starts, ends = np.searchsorted(eye, eyes), np.searchsorted(eye, eyes, side="right") - 1
-        if self.anchor:
-            measured = cohort.frame[self.anchor].notna() if self.anchor in cohort.frame else np.zeros(len(rows), bool)
-            # A refused value still marks its visit, or another visit would quietly take its place.
-            rows = np.union1d(rows[measured], cohort.refused.get(self.anchor, rows[:0]))
         low, high = np.searchsorted(eye[rows], eyes), np.searchsorted(eye[rows], eyes, side="right")
         full = high - low >= self.length
         first = (low if self.end == "first" else high - self.length)[full]
@@ -70,7 +88,15 @@ def eye_table(cohort: Cohort, names: Sequence[str], window: Window) -> pd.DataFr
     table = {}
     for name in names:
         if source_of(name) not in cohort.frame:
-            table[name] = pd.Series(dtype="float64")
+            table[name] = _over_follow_up(cohort, name)
+        elif name in _AT_VISIT:
+            anchored = window.rows(cohort)
+            anchored = anchored[inside[anchored]]
+            position = np.arange(len(anchored)) - np.searchsorted(eye[anchored], eye[anchored])
+            chosen = anchored[position == visit_of(name) - 1]
+            table[name] = pd.Series(cohort.frame[source_of(name)].to_numpy()[chosen], eye[chosen])
+        elif name == "eye":
+            table[name] = cohort.eyes["eye"].replace("", np.nan)
         elif name in _SUMMARIES:
             source, how = _SUMMARIES[name]
             values = cohort.frame[source][inside].groupby(eye[inside])
@@ -78,6 +104,26 @@ def eye_table(cohort: Cohort, names: Sequence[str], window: Window) -> pd.DataFr
         else:
             table[name] = cohort.frame[name][known].groupby(eye[known]).last()
     return pd.DataFrame(table, index=cohort.eyes.index)
+
+
+def _over_follow_up(cohort: Cohort, name: str) -> pd.Series:
+    """The IOP paper's two inputs that span the whole follow-up, from the visits. Empty for any other name."""
+    source = {"follow_up_years": "years", "md_change": "md"}.get(name, "")
+    if not cohort.has(source):
+        return pd.Series(dtype="float64")
+    values = cohort.frame[source].groupby(cohort.eye_index)
+    return (values.last() - values.first()).where(values.count() > 1)
+
+
+def visit_table(cohort: Cohort, names: Sequence[str]) -> pd.DataFrame:
+    """Each visit's inputs: the last value known by then."""
+    return cohort.frame.reindex(columns=list(names)).groupby(cohort.eye_index).ffill()
+
+
+def any_within(cohort: Cohort, column: str, window: Window) -> pd.Series:
+    """Whether a flag was ever set by the window's end."""
+    known = np.arange(len(cohort.frame)) <= window.bounds(cohort)[1][cohort.eye_index]
+    return cohort.frame[column][known].groupby(cohort.eye_index[known]).max()
 
 
 def refused_eyes(cohort: Cohort, column: str, window: Window | None = None) -> np.ndarray:
@@ -126,5 +172,12 @@ def md_slopes(eye: pd.Series, years: pd.Series, md: pd.Series) -> pd.Series:
 def glaucoma_from_diagnosis(cohort: Cohort) -> pd.Series:
     """Yes for the glaucomas, no for healthy eyes and ocular hypertension, missing for suspects and the rest."""
     diagnosis = recorded(cohort, "diagnosis", "last")
-    yes, no = (diagnosis.str.fullmatch(pattern, na=False) for pattern in (_GLAUCOMA, _NOT_GLAUCOMA))
-    return yes.astype(float).where(yes | no)
+    yes, no, unsure = (diagnosis.str.contains(pattern, na=False) for pattern in (_GLAUCOMA, _NOT_GLAUCOMA, _UNSURE))
+    return (yes & ~no).astype(float).where((yes | no) & ~unsure)
+
+
+def window_years(cohort: Cohort, window: Window) -> np.ndarray:
+    """The time that each eye's window spans; NaN where it is unknown."""
+    starts, ends, full = window.bounds(cohort)
+    years = cohort.frame["years"].to_numpy() if cohort.has("years") else np.full(len(cohort.frame), np.nan)
+    return np.where(full, years[ends] - years[starts], np.nan)

@@ -5,54 +5,65 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.cohort import LOST_VISIT, Cohort
 from arcuate.cohort.variables import variable
-from arcuate.cohort.visits import Window, eye_table, refused_eyes
+from arcuate.cohort.visits import Window, eye_table, iop_reduction, refused_eyes
 from arcuate.decide.cutoffs import decide
-from arcuate.decide.scope import beyond, join, outside_training, scope
+from arcuate.decide.scope import LOST_VISIT_NOTE, beyond, join, outside_training, scope
 from arcuate.device import one_thread
 from arcuate.errors import InputError
 from arcuate.forecast.fitting import HORIZON
 from arcuate.forecast.kalman import Forecaster
 from arcuate.forecast.series import Series
-from arcuate.learn.ensemble import LEVELS, Ensemble
+from arcuate.learn.ensemble import Ensemble
 from arcuate.model import Model
 
 MAX_YEARS = 20
 HIGH_IOP, URGENT_IOP = 21, 30  # mmHg
+_DOUBTED, _LARGE_LOSS = 2.0, -3.0  # dB
 FAST_LOSS = -1.0  # dB a year
-
-
-def check_level(level: float) -> None:
-    if not LEVELS[0] <= level <= LEVELS[-1]:
-        raise InputError(f"An interval's level must be from {LEVELS[0]} to {LEVELS[-1]}, not {level:g}.")
-
-
-def mark(table: pd.DataFrame, simulated: bool) -> pd.DataFrame:
-    """Results that rest on simulated data say so in every row."""
-    return table.assign(simulated=1) if simulated else table
 
 
 @one_thread()
 def predictions(model: Model, cohort: Cohort, level: float) -> pd.DataFrame:
     card = model.card
-    eyes = scope(card, cohort)
-    ensemble = Ensemble.from_arrays(model.weights, card.kind == "yes-no")
-    output = np.where(eyes.unanswered, np.nan, ensemble.predict(eyes.x))
-    if card.kind == "yes-no":
-        low, high = (card.cutoffs.low, card.cutoffs.high) if card.cutoffs else (0.0, 1.0)
-        columns = {"probability": output, "decision": np.where(eyes.doubtful, "refer", decide(output, low, high))}
-    else:
-        half, outcome = ensemble.half_width(eyes.x, output, level), variable(card.outcome.name)
-        ceiling = np.full(len(output), outcome.high)
-        if card.request.task == "iop-reduction" and card.window.anchor in eyes.table:  # no fall exceeds the IOP
-            first = eyes.table[card.window.anchor].to_numpy()
-            ceiling = np.fmin(ceiling, first - variable("iop").low)
-            urgent = f"An IOP of {URGENT_IOP} mmHg or more needs attention: do not count on it to fall by itself."
-            eyes.notes[first >= URGENT_IOP] = [f"{urgent} {note}".rstrip() for note in eyes.notes[first >= URGENT_IOP]]
-        ends = {"prediction": output, "lower": output - half, "upper": output + half}
-        columns = {name: values.clip(outcome.low, ceiling) for name, values in ends.items()}
-    return cohort.eyes.assign(**columns, note=eyes.notes)
+    eyes, columns = scope(card, cohort), dict[str, np.ndarray]()
+    for number, head in enumerate(model.heads):
+        ensemble = Ensemble.from_arrays(head.weights, card.kind == "yes-no")
+        output = np.where(eyes.unanswered, np.nan, ensemble.predict(eyes.x))
+        if card.kind == "yes-no":
+            low, high = (card.cutoffs.low, card.cutoffs.high) if card.cutoffs else (0.0, 1.0)
+            columns = {"probability": output, "decision": np.where(eyes.doubtful, "refer", decide(output, low, high))}
+            continue
+        half, outcome = ensemble.half_width(eyes.x, output, level), variable(head.card.outcome.name)
+        for name, values in {"prediction": output, "lower": output - half, "upper": output + half}.items():
+            columns[f"{name}_{outcome.name}" if number else name] = values.clip(outcome.low, outcome.high)
+    table = cohort.eyes.assign(**columns, note=eyes.notes)
+    return (
+        _about_pressure(table, cohort, card.window)
+        if (card.request.task, card.kind) == ("iop-reduction", "number")
+        else table
+    )
+
+
+def _about_pressure(table: pd.DataFrame, cohort: Cohort, window: Window) -> pd.DataFrame:
+    """No fall exceeds the pressure; and the eye's own readings outrank what was seen in others."""
+    first = eye_table(cohort, [window.anchor], window)[window.anchor]
+    ends = ["prediction", "lower", "upper"]
+    table[ends] = table[ends].clip(upper=first - variable("iop").low, axis=0)
+    latest = eye_table(cohort, ["iop"], Window(end="latest"))["iop"].fillna(first)
+    seen = iop_reduction(cohort) if window.anchor == "iop" and cohort.has("iop") else first * np.nan
+    remarks = [
+        (
+            latest.ge(URGENT_IOP).to_numpy(),
+            f"The latest IOP is {URGENT_IOP} mmHg or more and needs attention: do not count on a fall.",
+        ),
+        (
+            ((seen < table["lower"]) | (seen > table["upper"])).to_numpy(),
+            "This eye's own later readings are outside this interval.",
+        ),
+    ]
+    return table.assign(note=(pd.Series(join(remarks, len(table)), dtype="str") + " " + table["note"]).str.strip())
 
 
 def years_since_field(cohort: Cohort, series: Series) -> np.ndarray:
@@ -76,25 +87,34 @@ def forecasts(model: Model, cohort: Cohort, years: Sequence[float], level: float
     ahead = np.full((count, len(years)), np.nan)
     ahead[measured] = years_since_field(cohort, series)[:, None] + np.array(years, dtype=float)
     values = np.full((3, count, len(years)), np.nan)
-    values[:, measured] = (
-        Forecaster.from_arrays(model.weights)
-        .quantiles(
-            series, series.last.repeat(len(years)), ahead[measured].ravel(), [0.5, (1 - level) / 2, (1 + level) / 2]
-        )
-        .reshape(3, len(measured), -1)
+    forecaster, shares = Forecaster.from_arrays(model.weights), [0.5, (1 - level) / 2, (1 + level) / 2]
+    found = forecaster.quantiles(series, series.last.repeat(len(years)), ahead[measured].ravel(), shares)
+    values[:, measured] = found.reshape(3, len(measured), -1)
+    doubted = np.zeros(count, bool)
+    doubted[measured] = (
+        forecaster.quantiles(series, series.last, np.zeros(len(measured)), [0.5])[0] - series.md[series.last] > _DOUBTED
     )
 
     latest = eye_table(cohort, ["md", "age", "iop", "treated"], Window(end="latest"))
     usual_care = "and the forecast assumes usual care: it may be too hopeful."
     remarks = [
         (latest["md"].isna().to_numpy(), "There is no MD to forecast from."),
+        (
+            doubted,
+            "The latest field is much worse than those before, and is partly taken for noise. "
+            "Repeat it: if it holds, this forecast is too hopeful.",
+        ),
+        (refused_eyes(cohort, LOST_VISIT), LOST_VISIT_NOTE),
         (refused_eyes(cohort, "md"), "An impossible or unreadable MD was left out."),
         *((beyond(entry, latest[entry.name].to_numpy()), outside_training(entry)) for entry in model.card.inputs),
         (latest["iop"].gt(HIGH_IOP).to_numpy(), f"The latest IOP is above {HIGH_IOP} mmHg, {usual_care}"),
         (latest["treated"].eq(0).to_numpy(), f"The eye is untreated, {usual_care}"),
     ]
     notes = join(remarks, count)
-    slopes = series.slopes()
+    first = series.last - series.position[series.last]
+    loss, span = series.md[series.last] - series.md[first], series.years[series.last] - series.years[first]
+    steep = loss <= _LARGE_LOSS  # too large to wait for fields enough for a trend line
+    slopes = series.slopes().combine_first(pd.Series(loss[steep] / span[steep].clip(min=1), measured[steep]))
     for eye, slope in slopes[slopes <= FAST_LOSS].items():
         fast = f"This eye has lost {-slope:.1f} dB a year. The forecast expects care to slow that; it may not."
         notes[eye] = f"{fast} {notes[eye]}".rstrip()

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from arcuate.card import Card, Input
-from arcuate.cohort.cohort import Cohort
-from arcuate.cohort.visits import eye_table, refused_eyes, source_of
+from arcuate.cohort.cohort import LOST_VISIT, Cohort
+from arcuate.cohort.visits import eye_table, refused_eyes, source_of, window_years
 from arcuate.errors import InputError, quoted
 from arcuate.learn.problem import to_matrix
 
+LOST_VISIT_NOTE = "A visit without a usable date was left out."
+_SPACING_SLACK = 1.25
 Remarks = list[tuple[np.ndarray, str]]  # which eyes, and what to tell about them
 
 
@@ -33,9 +35,15 @@ def scope(card: Card, cohort: Cohort) -> Scope:
         (np.isnan(x).all(axis=1) & ~short, "None of the model's inputs is given."),
     ]
     lacking: Remarks = []
-    outside: Remarks = []
+    outside: Remarks = [(refused_eyes(cohort, LOST_VISIT), LOST_VISIT_NOTE)]
+    if card.span:
+        years, (least, most) = window_years(cohort, window), card.span
+        spacing = f"These visits' spacing is outside the training data ({least:.1f} to {most:.1f} years in all)."
+        outside.append(((years < least / _SPACING_SLACK) | (years > most * _SPACING_SLACK), spacing))
     optional: Remarks = []
     for entry, values in zip(card.inputs, x.T, strict=True):
+        if not entry.selected:
+            continue
         refused = refused_eyes(cohort, source_of(entry.name), window)
         missing = table[entry.name].isna().to_numpy() & ~refused & ~short
         lacking.append((refused, f"{entry.label}: the value given is impossible or unreadable."))

@@ -1,11 +1,13 @@
 """What each input contributed to each eye's result."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import torch
 
 from arcuate.device import in_parallel, one_thread
-from arcuate.explain.shapley import Explanation, shapley
+from arcuate.explain.shapley import Explanation, full_budget, least_budget, shapley
 from arcuate.forecast.kalman import TYPICAL_AGE, TYPICAL_MD, Forecaster
 from arcuate.forecast.series import Series
 from arcuate.learn.ensemble import Ensemble
@@ -13,7 +15,7 @@ from arcuate.learn.problem import to_matrix
 from arcuate.model import Model
 from arcuate.progress import Progress, silent
 
-_EYES_A_CALL = 32
+_EYES_A_CALL, _ROWS_A_CALL, _PILOT = 512, 32_768, 8
 
 
 @one_thread()
@@ -23,15 +25,19 @@ def explain_inputs(model: Model, eyes: pd.DataFrame, table: pd.DataFrame, progre
     x = ensemble.tensor(to_matrix(table, model.card.inputs))
     background = ensemble.tensor(model.weights["background"])
 
-    def block(rows: torch.Tensor, _: Progress) -> np.ndarray:
-        def worth(masks: np.ndarray) -> np.ndarray:
-            own = torch.tensor(masks, device=x.device)[:, None]
-            outputs = [ensemble.output(torch.where(own, row, background).flatten(0, 1)) for row in rows]
-            return torch.stack(outputs).view(len(rows), len(masks), -1).double().mean(dim=2).T.cpu().numpy()
+    def worth(rows: torch.Tensor, report: Progress, masks: np.ndarray) -> np.ndarray:
+        own, outputs = torch.tensor(masks, device=x.device)[None, :, None], []
+        blocks = rows.split(max(1, _ROWS_A_CALL // len(masks) // len(background)))
+        for number, block in enumerate(blocks):
+            report(number / len(blocks) * (len(masks) > 1))
+            outputs.append(ensemble.output(torch.where(own, block[:, None, None], background).flatten(0, 2)))
+        return torch.cat(outputs).view(len(rows), len(masks), -1).double().mean(dim=2).T.cpu().numpy()
 
-        return shapley(worth, x.shape[1])
-
-    parts = in_parallel(block, x.split(_EYES_A_CALL), progress)
+    players, samples = x.shape[1], full_budget(x.shape[1])
+    if len(x) > 4 * _PILOT:
+        samples = least_budget(partial(worth, x[:: len(x) // _PILOT][:_PILOT], silent), players)
+    blocks = x.tensor_split(min(len(x), 2 * -(-len(x) // (2 * _EYES_A_CALL))) if len(x) > _PILOT else 1)
+    parts = in_parallel(lambda rows, report: shapley(partial(worth, rows, report), players, samples), blocks, progress)
     inputs = model.card.inputs
     return Explanation(
         eyes.reset_index(drop=True),
@@ -56,7 +62,7 @@ def explain_course(model: Model, eyes: pd.DataFrame, series: Series, years: np.n
         ages = series.age if age else np.full_like(latest, TYPICAL_AGE)
         return forecaster.quantiles(Series(series.eye, series.years, md, ages), last, years, [0.5])[0]
 
-    contributions = shapley(lambda masks: np.stack([median(*mask) for mask in masks]), 3)
+    contributions = shapley(lambda masks: np.stack([median(*mask) for mask in masks]), 3, full_budget(3))
     first = last - series.position[last]
     values = {"md": series.md[last], "md_course": series.md[last] - series.md[first], "age": series.age[last]}
     output = median(True, True, True)

@@ -2,14 +2,18 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-ENUMERATED = 11  # players; beyond this, coalitions are sampled
-_SAMPLES = 3000
+_ENUMERATED = 11  # players; beyond this, coalitions are sampled
+_SAMPLES = 3200
+_FEWER = (256, 1600)  # samples, which a pilot may show to be enough
+_AGREEMENT = 0.004  # of the largest value; leaves room under 1% for the eyes that the pilot did not see
+# Coalitions [m, players], true where the eye's own value is used -> the output for each eye, [m, eyes]
+Worth = Callable[[np.ndarray], np.ndarray]
 _GLOBAL_RANDOM_STATE = threading.Lock()  # shap samples from numpy's global generator
 
 
@@ -40,16 +44,34 @@ def _seeded() -> Iterator[None]:
             np.random.set_state(state)
 
 
-def shapley(worth: Callable[[np.ndarray], np.ndarray], players: int) -> np.ndarray:
-    """`worth` maps coalitions [m, players] (true where the eye's own value is used) to [m, eyes]. -> [eyes, players]
+def full_budget(players: int) -> int:
+    return 2**players if players <= _ENUMERATED else _SAMPLES + 10 * players
+
+
+def least_budget(pilot: Worth, players: int) -> int:
+    """The fewest coalitions that give a few eyes what the full budget gives them. Smooth models need few."""
+    full = full_budget(players)
+    fewer = [samples for samples in _FEWER if 10 * players <= samples < full]
+    reference = shapley(pilot, players, full) if fewer else np.zeros(1)
+    limit = _AGREEMENT * np.abs(reference).max()
+    return next((n for n in fewer if np.abs(shapley(pilot, players, n) - reference).max() <= limit), full)
+
+
+def shapley(worth: Worth, players: int, samples: int) -> np.ndarray:
+    """[eyes, players]
 
     shap is asked to explain the coalition itself, with each eye as one output of the model. It then lays out the
     coalitions once, and `worth` scores all of them for all eyes as a batch.
     """
     import shap
 
-    explainer = shap.KernelExplainer(lambda masks: worth(masks > 0.5), np.zeros((1, players)))
-    with nullcontext() if players <= ENUMERATED else _seeded():
-        samples = 2**players if players <= ENUMERATED else _SAMPLES + 10 * players
+    def model(masks: np.ndarray) -> np.ndarray:
+        if len(masks) > 1:
+            sampling.close()  # the coalitions are drawn, so other threads may have the generator
+        return worth(masks > 0.5)
+
+    with ExitStack() as sampling:
+        explainer = shap.KernelExplainer(model, np.zeros((1, players)))
+        sampling.enter_context(_seeded())
         values = explainer.shap_values(np.ones(players), nsamples=samples, l1_reg=False, silent=True)
     return np.asarray(values).reshape(players, -1).T

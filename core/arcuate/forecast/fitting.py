@@ -5,17 +5,17 @@ import pandas as pd
 import torch
 
 from arcuate import __version__
-from arcuate.card import LEVEL, Card, CohortFacts, Input, Outcome, Request
+from arcuate.card import LEVEL, Card, CohortFacts, Input, Outcome
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.patients import patient_groups
 from arcuate.cohort.variables import variable
 from arcuate.device import best_device
 from arcuate.forecast.kalman import Forecaster
 from arcuate.forecast.series import Series
-from arcuate.learn.folds import patient_folds
 from arcuate.learn.metrics import bootstrap, estimate, mean_of
-from arcuate.learn.problem import FOLDS
+from arcuate.learn.splits import FOLDS, patient_folds
 from arcuate.model import Model
+from arcuate.request import Request
 
 HORIZON = (0.5, 5.5)  # years
 _SHRINKAGE = 1e-3
@@ -98,6 +98,7 @@ def forecast_model(cohort: Cohort, model_id: str, notes: tuple[str, ...] = ()) -
         validation=f"{FOLDS}-fold cross-validation by patient",
         metrics=metrics,
         baselines={"trivial": trivial},
+        baseline_names={"trivial": "The last value"},
         gains={"trivial": gain},
         useful=gain.lower > 0,
         verdict=f"On new patients it is {'' if gain.lower > 0 else 'not clearly '}better than the last value.",

@@ -174,4 +174,6 @@ class Forecaster(nn.Module):
         """[shares, origins]: those fields' MD, kept on the scale."""
         predicted = self.predict(series, origins, years)
         values = torch.stack([predicted.quantile(share) for share in shares]).cpu().numpy()
+        lower = np.array(shares) < 0.5  # however doubted, a poor latest field is never ruled out
+        values[lower] = np.minimum(values[lower], series.md[origins])
         return values.clip(np.minimum(FLOOR, series.md[origins]), variable("md").high)

@@ -7,9 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from arcuate.card import LEVEL
 from arcuate.learn.ensemble import LEVELS, Ensemble, Members
 from arcuate.learn.linear import fit_linear
-from arcuate.learn.networks import loss
+from arcuate.learn.optimisers import loss
+from arcuate.learn.splits import FOLDS, patient_folds
+from arcuate.model import Arrays
 
 _BLENDS = [(a / 10, b / 10, (10 - a - b) / 10) for a in range(11) for b in range(11 - a)]
 _BLANKED_ROWS = 512
@@ -23,13 +26,29 @@ def calibrate(
     held_out = members(x).gather(1, fold.expand(3, 1, -1))[:, 0]
     blend = _blend(held_out, y, patients, binary)
     output = blend @ held_out
-    if unit is None:
-        affine, spread, quantiles = _platt(output, y), x.new_zeros(3), x.new_zeros(len(LEVELS))
-    else:
-        affine = x.new_tensor(unit)
+    affine = platt(output, y) if unit is None else x.new_tensor(unit)
+    ensemble = replace(Ensemble.uncalibrated(members, binary, affine), blend=blend)
+    if unit is not None:
         spread, quantiles = _conformal(output * unit[0] + unit[1], (y - output).abs() * unit[0], patients)
-    ensemble = Ensemble(members, binary, blend, affine, x.new_zeros(0), spread, quantiles)
-    return replace(ensemble, blanking=_blanking(ensemble, x[:: math.ceil(len(x) / _BLANKED_ROWS)]))
+        ensemble = replace(ensemble, spread=spread, quantiles=quantiles)
+    return with_blanking(ensemble, x)
+
+
+def with_intervals(ensemble: Ensemble, scores: Arrays) -> Ensemble:
+    """With the intervals that these held-out predictions call for."""
+    prediction, y = ensemble.tensor(scores["score"]), ensemble.tensor(scores["outcome"])
+    spread, quantiles = _conformal(prediction, (y - prediction).abs(), len(np.unique(scores["patient"])))
+    return replace(ensemble, spread=spread, quantiles=quantiles)
+
+
+def cross_coverage(ensemble: Ensemble, scores: Arrays) -> np.ndarray:
+    """For each eye, whether its outcome lies in the interval that other patients' errors give it."""
+    fold, covered = patient_folds(scores["patient"], None, FOLDS, 0), np.zeros(len(scores["score"]), bool)
+    for test in (fold == k for k in range(FOLDS)):
+        others = with_intervals(ensemble, {name: scores[name][~test] for name in ("score", "outcome", "patient")})
+        half = others.half_width(np.zeros((test.sum(), len(ensemble.blanking))), scores["score"][test], LEVEL)
+        covered[test] = np.abs(scores["outcome"] - scores["score"])[test] <= half
+    return covered
 
 
 def _blend(held_out: Tensor, y: Tensor, patients: int, binary: bool) -> Tensor:
@@ -39,7 +58,7 @@ def _blend(held_out: Tensor, y: Tensor, patients: int, binary: bool) -> Tensor:
     return torch.softmax(-patients * (error if binary else error.clamp(min=1e-12).log() / 2), dim=0) @ blends
 
 
-def _platt(logit: Tensor, y: Tensor) -> Tensor:
+def platt(logit: Tensor, y: Tensor) -> Tensor:
     """Slope and intercept of a logistic fit. The slope stays positive: chance must not turn a model upside down."""
     slope, intercept = fit_linear(logit[None], y, torch.ones_like(y)[None], 1.0, binary=True)[0]
     least = 0.05
@@ -58,10 +77,11 @@ def _conformal(prediction: Tensor, error: Tensor, patients: int) -> tuple[Tensor
     return torch.stack([floor, slope, centre]), ranked[torch.tensor(ranks, device=ranked.device)]
 
 
-def _blanking(ensemble: Ensemble, x: Tensor) -> Tensor:
-    """[inputs, inputs], such that m' B m is the mean squared change in output when the inputs m are missing."""
+def with_blanking(ensemble: Ensemble, x: Tensor) -> Ensemble:
+    """With the matrix B such that m' B m is the mean squared change in output when the inputs m are missing."""
+    x = x[:: math.ceil(len(x) / _BLANKED_ROWS)]
     blank = torch.eye(x.shape[1], dtype=torch.bool, device=x.device)[:, None]
     changes = ensemble.raw(x) - ensemble.raw(torch.where(blank, torch.nan, x).flatten(0, 1)).view(x.shape[1], -1)
     present = (~x.isnan()).sum(dim=0).clamp(min=1)
     changes = changes / present.sqrt()[:, None]
-    return changes @ changes.T
+    return replace(ensemble, blanking=changes @ changes.T)

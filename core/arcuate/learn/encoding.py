@@ -27,21 +27,21 @@ class Encoding:
     @classmethod
     def fit(cls, inputs: Sequence[Input], x: Tensor, used: Tensor) -> Self:
         """x [n, inputs] holds training rows only; `used` [inputs] is false for those left out."""
-        numbers = [(i, -1) for i, entry in enumerate(inputs) if not entry.levels]
-        levels = [(i, k) for i, entry in enumerate(inputs) for k in range(len(entry.levels) == 2, len(entry.levels))]
-        owner, level = torch.tensor(numbers + levels, device=x.device).T
-        columns = _columns(x, owner, level)
-        centre = columns.nanmean(dim=1, keepdim=True).nan_to_num()
-        spread = (columns - centre).square().nanmean(dim=1, keepdim=True).sqrt().nan_to_num()
-        varies = spread > 1e-5 * centre.abs()
+        owner, level = torch.tensor(layout(inputs), device=x.device).T
+        columns = columns_of(x, owner, level)
+        centre, gain = (values[0] for values in scaling(columns, torch.ones_like(x[None, :, 0])))
         # A rare yes-or-no column has a tiny SD; dividing by it would let a handful of eyes dominate.
         flags = ((columns == 0) | (columns == 1) | columns.isnan()).all(dim=1, keepdim=True)
-        gain = torch.where(varies & used[owner, None], 1 / torch.where(flags, 0.5, spread), 0)
-        z = ((columns - centre) * gain).clamp(-_REACH, _REACH)[: len(numbers)]
+        gain = torch.where(flags & (gain > 0), 2.0, gain) * used[owner, None]
+        z = standardise(columns, centre, gain)[level < 0]
         shares = torch.linspace(0, 1, BINS + 1, device=x.device)
         quantiles = [column.nanquantile(shares).nan_to_num() for column in z]
         edges = (torch.stack(quantiles) if quantiles else z.new_zeros(0, BINS + 1))[..., None]
         return cls(owner, level, centre, gain, edges, _ramps(z, edges).nanmean(dim=2, keepdim=True).nan_to_num())
+
+    @classmethod
+    def unbinned(cls, owner: Tensor, level: Tensor, centre: Tensor, gain: Tensor) -> Self:
+        return cls(owner, level, centre, gain, centre.new_zeros(0, BINS + 1, 1), centre.new_zeros(0, BINS, 1))
 
     @property
     def owners(self) -> Tensor:
@@ -59,10 +59,32 @@ class Encoding:
         return torch.cat([z, ramps.flatten(0, 1)]).nan_to_num_()
 
     def _z(self, x: Tensor) -> Tensor:
-        return ((_columns(x, self.owner, self.level) - self.centre) * self.gain).clamp_(-_REACH, _REACH)
+        return standardise(columns_of(x, self.owner, self.level), self.centre, self.gain)
 
 
-def _columns(x: Tensor, owner: Tensor, level: Tensor) -> Tensor:
+def layout(inputs: Sequence[Input]) -> list[tuple[int, int]]:
+    """Each column's input and level: the numbers first, at level -1. A category of two needs one column."""
+    numbers = [(i, -1) for i, entry in enumerate(inputs) if not entry.levels]
+    return numbers + [
+        (i, k) for i, entry in enumerate(inputs) for k in range(len(entry.levels) == 2, len(entry.levels))
+    ]
+
+
+def scaling(columns: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+    """[C, n] and [B, n] -> the mean and 1 / SD of each set of rows, [B, C, 1] each; 0 for a constant column."""
+    values, rows = columns.nan_to_num().double().T, rows.double()
+    count = (rows @ (~columns.isnan()).double().T).clamp(min=1)
+    mean = rows @ values / count
+    variance = rows @ values.square() / count - mean.square()
+    gain = torch.where(variance > 1e-12 * mean.square(), variance.rsqrt(), 0)
+    return mean.float()[..., None], gain.float()[..., None]
+
+
+def standardise(columns: Tensor, centre: Tensor, gain: Tensor) -> Tensor:
+    return ((columns - centre) * gain).clamp_(-_REACH, _REACH)
+
+
+def columns_of(x: Tensor, owner: Tensor, level: Tensor) -> Tensor:
     values = x.T[owner]
     return torch.where((level[:, None] < 0) | values.isnan(), values, values == level[:, None])
 

@@ -1,14 +1,15 @@
-"""The default model, fitted: a blend of a linear model and two families of networks, calibrated."""
+"""A fitted model of one outcome: its members, and the calibration that turns their outputs into answers."""
 
 import math
 from dataclasses import dataclass, fields
 from statistics import NormalDist
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from arcuate import request
 from arcuate.device import best_device
 from arcuate.learn.encoding import Encoding
 from arcuate.learn.linear import linear_output
@@ -22,7 +23,7 @@ _CHUNK = 4096  # rows at a time: small enough to stay in the cache
 
 @dataclass(frozen=True, eq=False)
 class Members:
-    """One member of each family for each of K inner folds."""
+    """The default model: a linear model and two kinds of network for each of K inner folds."""
 
     encoding: Encoding
     linear: Tensor  # [K, C + 1]
@@ -41,14 +42,34 @@ class Members:
 
 
 @dataclass(frozen=True, eq=False)
+class Single:
+    """One network, or K of one shape whose outputs are averaged."""
+
+    encoding: Encoding
+    networks: Networks
+    output: int  # which of their outputs this outcome is
+
+    def __call__(self, x: Tensor) -> Tensor:
+        """[n, inputs] -> [1, K, n]"""
+        parts = [self.networks(self.encoding.standardised(rows)[None])[:, self.output] for rows in x.split(_CHUNK)]
+        return torch.cat(parts, dim=1)[None]
+
+
+@dataclass(frozen=True, eq=False)
 class Ensemble:
-    members: Members
+    members: Members | Single
     binary: bool
-    blend: Tensor  # [3]
+    blend: Tensor  # [families]
     affine: Tensor  # [2]: slope and intercept, from the blend to a calibrated logit or to the outcome's unit
     blanking: Tensor  # [inputs, inputs]: mean products of the changes in output when inputs are blanked
     spread: Tensor  # [3]: the typical error is spread[0] + spread[1] * |prediction - spread[2]|
     quantiles: Tensor  # [len(LEVELS)]: conformal quantiles of error over typical error
+
+    @classmethod
+    def uncalibrated(cls, members: Members | Single, binary: bool, affine: Tensor) -> Self:
+        return cls(
+            members, binary, affine.new_ones(1), affine, *(affine.new_zeros(size) for size in (0, 3, len(LEVELS)))
+        )
 
     def tensor(self, x: np.ndarray) -> Tensor:
         return torch.tensor(x, dtype=torch.float32, device=self.blend.device)
@@ -76,10 +97,17 @@ class Ensemble:
         return np.hypot(quantile * (floor + slope * np.abs(prediction - centre)), missing)
 
     def arrays(self) -> Arrays:
-        named = {name: getattr(self, name) for name in _CALIBRATION} | {"linear": self.members.linear}
-        named |= {f"encoding.{field.name}": getattr(self.members.encoding, field.name) for field in fields(Encoding)}
-        for family in ACTIVATION:
-            networks = getattr(self.members, family)
+        members = self.members
+        named = {name: getattr(self, name) for name in _CALIBRATION}
+        named |= {f"encoding.{field.name}": getattr(members.encoding, field.name) for field in fields(Encoding)}
+        if isinstance(members, Members):
+            named["linear"], families = members.linear, {name: getattr(members, name) for name in ACTIVATION}
+        else:
+            one, families = members.networks, {"network": members.networks}
+            kinds = _ACTIVATIONS.index(one.activation), _ARCHITECTURES.index(one.architecture)
+            named["kind"] = torch.tensor([*kinds, one.softmax, members.output])
+            named |= {} if one.phases is None else {"phases": one.phases}
+        for family, networks in families.items():
             for layer, (weight, bias) in enumerate(zip(networks.weights, networks.biases, strict=True)):
                 named |= {f"{family}.{layer}.weight": weight, f"{family}.{layer}.bias": bias}
         return {name: tensor.cpu().contiguous().numpy() for name, tensor in named.items()}
@@ -88,14 +116,22 @@ class Ensemble:
     def from_arrays(cls, arrays: Arrays, binary: bool) -> Self:
         named = {name: torch.tensor(array, device=best_device()) for name, array in arrays.items()}
 
-        def networks(family: str) -> Networks:
-            layers = range(sum(name.startswith(family) for name in named) // 2)
-            weights, biases = ([named[f"{family}.{layer}.{part}"] for layer in layers] for part in ("weight", "bias"))
-            return Networks(weights, biases, ACTIVATION[family])
+        def layers(family: str) -> tuple[list[Tensor], list[Tensor]]:
+            count = range(sum(name.startswith(family) for name in named) // 2)
+            return [named[f"{family}.{k}.weight"] for k in count], [named[f"{family}.{k}.bias"] for k in count]
 
         encoding = Encoding(*(named[f"encoding.{field.name}"] for field in fields(Encoding)))
-        members = Members(encoding, named["linear"], networks("smooth"), networks("stepped"))
+        members: Members | Single
+        if "kind" in named:
+            activation, architecture, softmax, output = named["kind"].tolist()
+            kinds = _ACTIVATIONS[activation], _ARCHITECTURES[architecture]
+            networks = Networks(*layers("network"), *kinds, phases=named.get("phases"), softmax=bool(softmax))
+            members = Single(encoding, networks, output)
+        else:
+            smooth, stepped = (Networks(*layers(family), activation) for family, activation in ACTIVATION.items())
+            members = Members(encoding, named["linear"], smooth, stepped)
         return cls(members, binary, *(named[name] for name in _CALIBRATION))
 
 
+_ACTIVATIONS, _ARCHITECTURES = get_args(request.Activation), get_args(request.Architecture)
 _CALIBRATION = ("blend", "affine", "blanking", "spread", "quantiles")

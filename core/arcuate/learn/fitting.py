@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 import torch
@@ -11,15 +12,15 @@ from arcuate.device import best_device, in_parallel
 from arcuate.learn.calibration import calibrate
 from arcuate.learn.encoding import Encoding
 from arcuate.learn.ensemble import ACTIVATION, Ensemble, Members
-from arcuate.learn.folds import patient_folds
-from arcuate.learn.linear import fit_linear, linear_output
-from arcuate.learn.networks import Batch, Networks, loss, train
-from arcuate.learn.problem import FOLDS, Problem
+from arcuate.learn.linear import tuned_linear
+from arcuate.learn.networks import Networks
+from arcuate.learn.optimisers import Batch, descend, loss
+from arcuate.learn.problem import Problem
+from arcuate.learn.splits import FOLDS, Split, patient_folds
 from arcuate.progress import Progress, part, silent
 
 HIDDEN = (32, 32)
 RATE = 0.01
-PENALTIES = (3000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
 SMALL_COHORT = 512  # eyes; up to here, every step sees them all
 BATCH_ROWS = 256
 CHECK_ROWS = 4096
@@ -40,24 +41,6 @@ FAMILIES = (Family("smooth", (0.3, 3.0)), Family("stepped", (0.01,), binned=True
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
-    """One ensemble to fit."""
-
-    train: np.ndarray  # [eyes], bool
-    used: np.ndarray  # [inputs], bool
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    ensemble: Ensemble
-    linear: Tensor  # [1, C + 1]: the linear baseline, refitted on all the training eyes, in the outcome's unit
-
-    def baseline(self, x: np.ndarray) -> np.ndarray:
-        output = linear_output(self.linear, self.ensemble.members.encoding.standardised(self.ensemble.tensor(x)))[0]
-        return (output.sigmoid() if self.ensemble.binary else output).double().cpu().numpy()
-
-
-@dataclass(frozen=True, eq=False)
 class _Fit:
     encoding: Encoding
     fold: Tensor  # [eyes]: the inner fold; -1 for eyes that this ensemble must not see
@@ -67,54 +50,43 @@ class _Fit:
     patients: int
 
 
-def fit_ensembles(problem: Problem, splits: Sequence[Split], seed: int, progress: Progress = silent) -> list[Fitted]:
+def fit_ensembles(problem: Problem, splits: Sequence[Split], progress: Progress = silent) -> list[Ensemble]:
     """An ensemble's result does not depend on which others share its batch."""
     device = best_device()
     x = torch.tensor(problem.x, dtype=torch.float32, device=device)
 
-    def fit_batch(together: Sequence[Split], report: Progress) -> list[Fitted]:
-        fits = [_prepare(problem, x, split, seed) for split in together]
+    def fit_batch(together: Sequence[Split], report: Progress) -> list[Ensemble]:
+        fits = [_prepare(problem, x, split) for split in together]
         smooth, stepped = (
-            _train_family(family, fits, x, problem.binary, seed, part(report, index, len(FAMILIES)))
+            _train_family(family, fits, x, problem.binary, together[0].seed, part(report, index, len(FAMILIES)))
             for index, family in enumerate(FAMILIES)
         )
         return [_finish(problem, x, *parts) for parts in zip(fits, smooth, stepped, strict=True)]
 
-    size = _TOGETHER[device.type]
-    batches = [splits[start : start + size] for start in range(0, len(splits), size)]
-    return [fitted for batch in in_parallel(fit_batch, batches, progress) for fitted in batch]
+    size, runs = _TOGETHER[device.type], [list(run) for _, run in groupby(splits, key=lambda split: split.seed)]
+    batches = [run[start : start + size] for run in runs for start in range(0, len(run), size)]
+    return [ensemble for batch in in_parallel(fit_batch, batches, progress) for ensemble in batch]
 
 
-def _finish(problem: Problem, x: Tensor, fit: _Fit, smooth: Networks, stepped: Networks) -> Fitted:
+def _finish(problem: Problem, x: Tensor, fit: _Fit, smooth: Networks, stepped: Networks) -> Ensemble:
     seen = fit.fold >= 0
     x, y, fold = x[seen], fit.y[seen], fit.fold[seen]
-    inner, baseline = _linear(fit.encoding.standardised(x), y, fold, problem.binary)
-    baseline = baseline * fit.scale
-    baseline[:, -1] += fit.centre
-    unit = None if problem.binary else (fit.scale, fit.centre)
-    return Fitted(calibrate(Members(fit.encoding, inner, smooth, stepped), x, y, fold, fit.patients, unit), baseline)
+    members = Members(
+        fit.encoding, tuned_linear(fit.encoding.standardised(x), y, fold, problem.binary)[0], smooth, stepped
+    )
+    return calibrate(members, x, y, fold, fit.patients, None if problem.binary else (fit.scale, fit.centre))
 
 
-def _prepare(problem: Problem, x: Tensor, split: Split, seed: int) -> _Fit:
+def _prepare(problem: Problem, x: Tensor, split: Split) -> _Fit:
     y = problem.y[split.train]
     centre, scale = (0.0, 1.0) if problem.binary else (float(y.mean()), float(y.std()) or 1.0)
     fold = np.full(len(x), -1)
-    fold[split.train] = patient_folds(problem.patient[split.train], y if problem.binary else None, FOLDS, seed + 1)
+    fold[split.train] = patient_folds(*problem.strata(split.train), FOLDS, split.seed + 1)
     folds = torch.tensor(fold, device=x.device)
     encoding = Encoding.fit(problem.inputs, x[folds >= 0], torch.tensor(split.used, device=x.device))
     target = np.where(split.train, (problem.y - centre) / scale, 0)
     patients = len(np.unique(problem.patient[split.train]))
     return _Fit(encoding, folds, torch.tensor(target, dtype=torch.float32, device=x.device), centre, scale, patients)
-
-
-def _linear(z: Tensor, y: Tensor, fold: Tensor, binary: bool) -> tuple[Tensor, Tensor]:
-    """At the penalty with the least inner error: the inner folds' fits, and one fit to all the rows."""
-    rows = fold != torch.arange(FOLDS + 1, device=z.device)[:, None]
-    candidates: list[Tensor] = []
-    for penalty in PENALTIES:
-        candidates.append(fit_linear(z, y, rows, penalty, binary, candidates[-1] if candidates else None))
-    best = min(candidates, key=lambda beta: float(loss(linear_output(beta, z).gather(0, fold[None]), y, binary).sum()))
-    return best[:FOLDS], best[FOLDS:]
 
 
 def _train_family(
@@ -155,18 +127,19 @@ def _train_family(
             weight = trains / trains.sum(dim=2, keepdim=True).clamp(min=1)
             yield Batch(inputs, y, weight, RATE * min(1.0, 4 * (1 - step / steps)))
 
-    start = Networks.initial(decays * FOLDS, (len(owners), *HIDDEN, 1), ACTIVATION[family.name], generator)
+    seeds = torch.randint(2**31, (decays * FOLDS,), generator=generator).tolist()
+    start = Networks.initial(seeds, (len(owners), *HIDDEN, 1), ACTIVATION[family.name])
     start = start.map(lambda tensor: tensor.to(device).repeat(groups, 1, 1))
     seen = torch.stack([(fit.fold >= 0).sum() for fit in fits]) * (1 - 1 / FOLDS)
     decay = (torch.tensor(family.decays, device=device) / seen[:, None]).repeat_interleave(FOLDS)
     best = start.map(torch.clone)
     least = torch.full((groups * decays,), torch.inf, device=device)
-    for step, networks in enumerate(train(start, batches(), decay, binary), 1):
+    for step, networks in enumerate(descend(start, batches(), decay, binary), 1):
         if step % (steps // CHECKS) == 0:
             progress(step / steps)
             error = (loss(networks(check_x), check_y, binary) * checks).view(groups * decays, -1).sum(dim=1)
-            better = (error < least).repeat_interleave(FOLDS)[:, None, None]
+            better = (error < least).repeat_interleave(FOLDS)
             least = torch.fmin(least, error)
-            best = best.like([torch.where(better, *pair) for pair in zip(networks.tensors, best.tensors, strict=True)])
+            best = networks.where(better, best)
     winners = least.view(groups, decays).argmin(dim=1) + decays * torch.arange(groups, device=device)
-    return [best.like([t[FOLDS * k : FOLDS * (k + 1)] for t in best.tensors]) for k in winners.tolist()]
+    return [best.take(slice(FOLDS * k, FOLDS * (k + 1))) for k in winners.tolist()]

@@ -3,6 +3,11 @@
 import torch
 from torch import Tensor
 
+from arcuate.learn.optimisers import loss
+from arcuate.learn.splits import FOLDS
+
+PENALTIES = (3000.0, 300.0, 100.0, 30.0, 10.0, 3.0, 1.0, 0.3)
+
 
 def fit_linear(x: Tensor, y: Tensor, rows: Tensor, penalty: float, binary: bool, start: Tensor | None = None) -> Tensor:
     """Minimise the summed loss plus `penalty` / 2 times the squared coefficients, by Newton's method.
@@ -29,3 +34,13 @@ def fit_linear(x: Tensor, y: Tensor, rows: Tensor, penalty: float, binary: bool,
 def linear_output(beta: Tensor, x: Tensor) -> Tensor:
     """[B, columns + 1], [columns, n] -> [B, n]"""
     return beta[:, :-1] @ x + beta[:, -1:]
+
+
+def tuned_linear(z: Tensor, y: Tensor, fold: Tensor, binary: bool) -> tuple[Tensor, Tensor]:
+    """At the penalty with the least inner error: the inner folds' fits, and one fit to all the rows."""
+    rows = fold != torch.arange(FOLDS + 1, device=z.device)[:, None]
+    candidates: list[Tensor] = []
+    for penalty in PENALTIES:
+        candidates.append(fit_linear(z, y, rows, penalty, binary, candidates[-1] if candidates else None))
+    best = min(candidates, key=lambda beta: float(loss(linear_output(beta, z).gather(0, fold[None]), y, binary).sum()))
+    return best[:FOLDS], best[FOLDS:]

@@ -1,6 +1,6 @@
 """Metrics with intervals from a bootstrap of patients. Each takes weights [resamples, eyes] and gives [resamples]."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -10,7 +10,8 @@ from arcuate.card import LEVEL, Estimate
 K = TypeVar("K")
 Statistic = Callable[[np.ndarray], np.ndarray]
 Metric = Callable[[np.ndarray, np.ndarray], Statistic]  # (outcomes, predictions)
-HIGHER_IS_BETTER = {"auc", "r"}
+HIGHER_IS_BETTER = {"auc", "r", "accuracy"}
+_RESAMPLED_REPEATS = 10
 
 
 def mean_of(values: np.ndarray) -> Statistic:
@@ -57,6 +58,50 @@ METRICS: dict[str, dict[str, Metric]] = {  # the first of each kind is its headl
 }
 
 
+def _percentage_error(y: np.ndarray, p: np.ndarray) -> Statistic:
+    """The mean of |error| / |outcome|, over the outcomes that are not zero."""
+    relative = 100 * np.abs(y - p) / np.where(y == 0, np.inf, np.abs(y))
+    return lambda weights: weights @ relative / (weights @ (y != 0)).clip(1e-12)
+
+
+def share(_: np.ndarray, p: np.ndarray) -> Statistic:
+    return mean_of(p)
+
+
+PAPER_METRICS: dict[str, dict[str, Metric]] = {
+    "number": {"percentage_error": _percentage_error},
+    "yes-no": {"accuracy": lambda y, p: mean_of(((p > 0.5) == y).astype(float))},
+}
+
+
+def over_repeats(metric: Metric, y: np.ndarray, predictions: np.ndarray) -> Statistic:
+    """The mean of a metric over [repeats, eyes], each on the eyes that it tested.
+
+    The value uses every repeat. Its spread comes from the first few, which is as good and does not grow in cost.
+    """
+    kept: list[tuple[Statistic, np.ndarray | slice]] = []
+    values = []
+    for p in predictions:
+        rows = np.flatnonzero(np.isfinite(p))
+        statistic = metric(y[rows], p[rows].astype(float))
+        values.append(statistic(np.ones((1, len(rows))))[0])
+        if len(kept) < _RESAMPLED_REPEATS:
+            kept.append((statistic, rows if len(rows) < len(y) else slice(None)))
+    shift = np.nanmean(values) - np.nanmean(values[: len(kept)])
+
+    def mean(weights: np.ndarray) -> np.ndarray:
+        with np.errstate(invalid="ignore"):  # a resample may miss a small test set, or one of its classes
+            each = np.array([statistic(weights[:, rows]) for statistic, rows in kept])
+            return np.nansum(each, axis=0) / np.isfinite(each).sum(axis=0) + shift
+
+    return mean
+
+
+def across(values: Sequence[float]) -> Estimate:
+    """The mean of separate runs, and the range that holds most of them."""
+    return estimate(np.array([np.nanmean(values), *values]))
+
+
 def _resamples(patient: np.ndarray, seed: int) -> Iterator[np.ndarray]:
     """Blocks of weights. The first row of the first block is the cohort itself."""
     rng, patients = np.random.default_rng(seed), int(patient.max()) + 1
@@ -79,3 +124,9 @@ def estimate(draws: np.ndarray) -> Estimate:
     return Estimate(
         value=round(draws[0], 6), lower=round(min(lower, draws[0]), 6), upper=round(max(upper, draws[0]), 6)
     )
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """p-values adjusted for their number."""
+    order = np.argsort(p)
+    return np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1)).clip(max=1)[np.argsort(order)]

@@ -1,14 +1,12 @@
-"""Many small networks of one shape, held and trained as one tensor.
+"""Many small networks of one shape, held as one tensor.
 
 Shapes: B networks fall into G groups, whose B / G members share one input. Rows come last, so inputs are
-[G, features, rows] and outputs [B, outputs, rows]. Gradients are written out: on layers this small, autograd's
-bookkeeping costs more than the arithmetic.
+[G, features, rows] and outputs [B, outputs, rows].
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import torch
@@ -17,98 +15,148 @@ from torch.nn import functional
 
 
 class Activation(NamedTuple):
-    forward: Callable[[Tensor], Tensor]  # may overwrite its argument, when `backward` needs only the result
-    backward: Callable[[Tensor, Tensor], Tensor]  # (gradient, what `forward` left in its argument)
+    usual: Callable[[Tensor], Tensor]
+    fast: Callable[[Tensor], Tensor]  # may overwrite its argument, so it is not for autograd
+    backward: Callable[[Tensor, Tensor], Tensor]  # (gradient, what `fast` left in its argument)
 
 
 ACTIVATIONS = {
-    "relu": Activation(torch.relu_, lambda grad, out: torch.ops.aten.threshold_backward(grad, out, 0)),
-    "silu": Activation(functional.silu, torch.ops.aten.silu_backward),
+    # torch's tanh takes ten times as long as its sigmoid on some processors.
+    "tanh": Activation(torch.tanh, lambda z: z.mul_(2).sigmoid_().mul_(2).sub_(1), torch.ops.aten.tanh_backward),
+    "relu": Activation(torch.relu, torch.relu_, lambda grad, out: torch.ops.aten.threshold_backward(grad, out, 0)),
+    "silu": Activation(functional.silu, functional.silu, torch.ops.aten.silu_backward),
+    "sigmoid": Activation(torch.sigmoid, torch.sigmoid_, torch.ops.aten.sigmoid_backward),
 }
+
+
+class Use(NamedTuple):
+    """One application of a layer."""
+
+    layer: int
+    input: Tensor
+    output: Tensor  # before the activation
 
 
 @dataclass(frozen=True, eq=False)
 class Networks:
+    """In a `generalised` network each layer sees the inputs and every earlier layer. A `jordan-elman` network meets an
+    eye's visits in turn, and its first layer also sees its own last state and the last output."""
+
     weights: list[Tensor]  # each [B, outputs, inputs]
     biases: list[Tensor]  # each [B, outputs, 1]
     activation: str
+    architecture: str = "plain"
+    gains: list[Tensor] = field(default_factory=list)  # of batch normalisation; like the hidden layers' biases
+    phases: Tensor | None = None  # [steps, features, 1]: what a recurrent network sees at each step
+    softmax: bool = False  # the last layer has two units, and the output is the logit of the second
 
     @classmethod
-    def initial(cls, count: int, sizes: Sequence[int], activation: str, generator: torch.Generator) -> Self:
-        """Uniform within 1 / sqrt(inputs), as `torch.nn.Linear` starts. Drawn on the CPU, whatever the device."""
-
-        def draw(outputs: int, columns: int, inputs: int) -> Tensor:
-            return (torch.rand(count, outputs, columns, generator=generator) * 2 - 1) / math.sqrt(inputs)
-
-        layers = list(pairwise(sizes))
-        return cls([draw(o, i, i) for i, o in layers], [draw(o, 1, i) for i, o in layers], activation)
+    def initial(cls, seeds: Sequence[int], sizes: Sequence[int], activation: str, architecture: str = "plain") -> Self:
+        """One network for each seed: uniform within 1 / sqrt(inputs), as `torch.nn.Linear` starts, on the CPU."""
+        shapes = layer_shapes(sizes, architecture)
+        generator, drawn = torch.Generator(), torch.empty(len(seeds), parameter_count(sizes, architecture))
+        for row, seed in zip(drawn, seeds, strict=True):
+            row.uniform_(-1, 1, generator=generator.manual_seed(int(seed)))
+        blocks = drawn.split([outputs * (inputs + 1) for outputs, inputs in shapes], dim=1)
+        layers = [block.view(-1, o, i + 1) / math.sqrt(i) for block, (o, i) in zip(blocks, shapes, strict=True)]
+        weights, biases = ([layer[..., part].contiguous() for layer in layers] for part in (slice(-1), slice(-1, None)))
+        return cls(weights, biases, activation, architecture)
 
     @property
     def tensors(self) -> list[Tensor]:
-        return [*self.weights, *self.biases]
+        return [*self.weights, *self.biases, *self.gains]
 
     def like(self, tensors: Sequence[Tensor]) -> Self:
-        depth = len(self.weights)
-        return type(self)(list(tensors[:depth]), list(tensors[depth:]), self.activation)
+        depth, parts = len(self.weights), list(tensors)
+        return replace(self, weights=parts[:depth], biases=parts[depth : 2 * depth], gains=parts[2 * depth :])
 
     def map(self, change: Callable[[Tensor], Tensor]) -> Self:
         return self.like([change(tensor) for tensor in self.tensors])
 
-    def __call__(self, x: Tensor, trace: list[Tensor] | None = None) -> Tensor:
-        """[G, features, rows] -> [B, outputs, rows]. `trace` collects what `gradients` needs."""
-        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            if layer:
-                before, x = x, ACTIVATIONS[self.activation].forward(x)
-                if trace is not None:
-                    trace += [before, x]
-            shared = torch.bmm(weight.reshape(len(x), -1, weight.shape[2]), x)
-            x = shared.view(len(weight), -1, x.shape[2]).add_(bias)
-        return x
+    def take(self, chosen: Tensor | slice) -> Self:
+        return self.map(lambda tensor: tensor[chosen])
 
-    def gradients(self, x: Tensor, trace: list[Tensor], delta: Tensor, into: Self) -> None:
-        """Backpropagate `delta`, the loss's gradient at the outputs."""
-        for layer in reversed(range(len(self.weights))):
-            seen = trace.pop() if layer else x
+    def where(self, chosen: Tensor, other: Self) -> Self:
+        """These networks where `chosen` [B] is true, and `other` elsewhere."""
+        pairs = zip(self.tensors, other.tensors, strict=True)
+        return self.like([torch.where(chosen[:, None, None], *pair) for pair in pairs])
+
+    def __call__(self, x: Tensor, trace: list[Use] | None = None, rows: Tensor | None = None) -> Tensor:
+        """[G, features, rows] -> [B, outputs, rows]. Batch normalisation weights the rows by `rows` [B, 1, rows]."""
+        trace = [] if trace is None else trace
+        if self.architecture != "plain":
+            x = x.repeat_interleave(len(self.weights[0]) // len(x), dim=0)
+        if self.phases is None:
+            return self._pass(x, trace, rows)
+        context = x.new_zeros(len(x), self.weights[0].shape[2] - x.shape[1], x.shape[2])
+        for phase in self.phases:
+            output = self._pass(torch.cat([x * phase, context], dim=1), trace, rows)
+            context = torch.cat([trace[1 - len(self.weights)].input, trace[-1].output], dim=1)
+        return output
+
+    def _pass(self, x: Tensor, trace: list[Use], rows: Tensor | None) -> Tensor:
+        activation = ACTIVATIONS[self.activation]
+        for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            z = _dense(weight, x)
+            if layer < len(self.gains):
+                mean, scale = self._normalisation(layer, z, rows)
+                z = (z - mean) * scale
+            trace.append(Use(layer, x, z := z + bias if z.requires_grad else z.add_(bias)))
+            if layer < len(self.weights) - 1:
+                hidden = activation.usual(z) if z.requires_grad else activation.fast(z)
+                x = torch.cat([x, hidden], dim=1) if self.architecture == "generalised" else hidden
+        return z[:, 1:] - z[:, :1] if self.softmax else z
+
+    def _normalisation(self, layer: int, z: Tensor, rows: Tensor | None) -> tuple[Tensor, Tensor]:
+        assert rows is not None, "fold the normalisation into the weights before predicting"
+        share = rows / rows.sum(dim=2, keepdim=True).clamp(min=1e-12)
+        mean = (z * share).sum(dim=2, keepdim=True)
+        return mean, self.gains[layer] * (((z - mean).square() * share).sum(dim=2, keepdim=True) + 1e-5).rsqrt()
+
+    def folded(self, x: Tensor, rows: Tensor) -> Self:
+        """The same function of these rows, with the normalisation made part of the weights."""
+        if not self.gains:
+            return self
+        trace: list[Use] = []
+        self(x, trace, rows)
+        weights, biases = list(self.weights), list(self.biases)
+        for layer, seen, _ in trace[:-1]:
+            mean, scale = self._normalisation(layer, _dense(weights[layer], seen), rows)
+            weights[layer], biases[layer] = weights[layer] * scale, biases[layer] - mean * scale
+        return replace(self, weights=weights, biases=biases, gains=[])
+
+    def gradients(self, x: Tensor, rows: Tensor, slope: Callable[[Tensor], Tensor], into: Self) -> None:
+        """`slope` gives the loss's gradient at the outputs, and may overwrite them."""
+        if self.architecture != "plain" or self.gains:
+            leaves = self.map(lambda tensor: tensor.detach().requires_grad_())
+            output = leaves(x, rows=rows)
+            found = torch.autograd.grad(output, leaves.tensors, slope(output.detach().clone()))
+            for target, gradient in zip(into.tensors, found, strict=True):
+                target.copy_(gradient)
+            return
+        # The common case is written out: on layers this small, autograd's bookkeeping outweighs the arithmetic.
+        trace: list[Use] = []
+        delta = slope(self(x, trace))
+        delta = torch.cat([-delta, delta], dim=1) if self.softmax else delta
+        for layer, seen, _ in reversed(trace):
             target = into.weights[layer].view(len(seen), -1, seen.shape[1])
             torch.bmm(delta.view(len(seen), -1, seen.shape[2]), seen.mT, out=target)
             torch.sum(delta, dim=2, keepdim=True, out=into.biases[layer])
             if layer:
-                delta = ACTIVATIONS[self.activation].backward(torch.bmm(self.weights[layer].mT, delta), trace.pop())
+                below = torch.bmm(self.weights[layer].mT, delta)
+                delta = ACTIVATIONS[self.activation].backward(below, trace[layer - 1].output)
 
 
-class Batch(NamedTuple):
-    x: Tensor  # [G, features, rows]
-    y: Tensor  # [B, outputs, rows]
-    weight: Tensor  # [B, 1, rows]: each row's share of each network's loss; 0 for rows that it must not see
-    rate: float
+def _dense(weight: Tensor, x: Tensor) -> Tensor:
+    return torch.bmm(weight.reshape(len(x), -1, weight.shape[2]), x).view(len(weight), -1, x.shape[2])
 
 
-def loss(output: Tensor, y: Tensor, binary: bool) -> Tensor:
-    """Cross-entropy of a logit, or half the squared error. Either way the gradient is prediction minus outcome."""
-    return functional.softplus(output) - y * output if binary else (output - y).square() / 2
+def layer_shapes(sizes: Sequence[int], architecture: str) -> list[tuple[int, int]]:
+    """Each layer's (outputs, inputs), for `sizes` that run from the features to the outputs."""
+    inputs = [sum(sizes[: k + 1]) if architecture == "generalised" else sizes[k] for k in range(len(sizes) - 1)]
+    inputs[0] += sizes[1] + sizes[-1] if architecture == "jordan-elman" else 0
+    return list(zip(sizes[1:], inputs, strict=True))
 
 
-def train(start: Networks, batches: Iterable[Batch], decay: Tensor, binary: bool) -> Iterator[Networks]:
-    """Adam, with an L2 `decay` [B] on the weights. Yields the networks after each step; copy those worth keeping."""
-    sizes = [tensor.numel() for tensor in start.tensors]
-
-    def views(flat: Tensor) -> Networks:
-        return start.like([part.view_as(tensor) for part, tensor in zip(flat.split(sizes), start.tensors, strict=True)])
-
-    flat = torch.cat([tensor.flatten() for tensor in start.tensors])
-    grad, mean, square, penalty, scale = (torch.zeros_like(flat) for _ in range(5))
-    networks, grads = views(flat), views(grad)
-    for weight in views(penalty).weights:
-        weight += decay[:, None, None]
-    for step, batch in enumerate(batches, 1):
-        trace: list[Tensor] = []
-        output = networks(batch.x, trace)
-        delta = (output.sigmoid_() if binary else output).sub_(batch.y).mul_(batch.weight)
-        networks.gradients(batch.x, trace, delta, grads)
-        grad.addcmul_(penalty, flat)
-        mean.lerp_(grad, 0.1)
-        square.mul_(0.999).addcmul_(grad, grad, value=0.001)
-        unbias = math.sqrt(1 - 0.999**step)
-        torch.sqrt(square, out=scale).add_(1e-8 * unbias)
-        flat.addcdiv_(mean, scale, value=-batch.rate * unbias / (1 - 0.9**step))
-        yield networks
+def parameter_count(sizes: Sequence[int], architecture: str) -> int:
+    return sum(outputs * (inputs + 1) for outputs, inputs in layer_shapes(sizes, architecture))

@@ -1,49 +1,83 @@
 """A request and a cohort, checked and turned into arrays with one row an eye."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from arcuate.card import CohortFacts, Input, Outcome, Request
+from arcuate.card import CohortFacts, Input, Outcome
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.patients import patient_groups
 from arcuate.cohort.variables import variable
-from arcuate.cohort.visits import Window, describe, eye_table, source_of, summaries
+from arcuate.cohort.visits import Window, describe, eye_table, source_of, visit_table, window_years
 from arcuate.errors import InputError, quoted
+from arcuate.learn.outcomes import read_outcome
+from arcuate.learn.subgroups import SOURCES, subgroups
 from arcuate.learn.tasks import MAX_LEVELS, TASKS, Plan
+from arcuate.request import Network, Request
 
-FOLDS = 5
 MIN_PATIENTS = 20
-MIN_PER_CLASS = FOLDS
 MAX_INPUTS = 200
-MAX_REPEATS = 200
+MAX_PREDICTIONS = 20_000_000  # rows × outcomes × repeats
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     request: Request
+    network: Network  # the single network of this request; its `split` also governs the ensemble
+    repeats: int
     kind: Literal["number", "yes-no"]
+    table: pd.DataFrame  # the inputs under their names
     x: np.ndarray  # [eyes, inputs]; NaN where missing
-    y: np.ndarray
+    ys: np.ndarray  # [eyes, outcomes]
     patient: np.ndarray  # [eyes], numbered from 0
+    groups: pd.DataFrame
     inputs: tuple[Input, ...]
     absent: tuple[str, ...]
-    outcome: Outcome
+    constant: tuple[str, ...]
+    outcomes: tuple[Outcome, ...]
+    outputs: int  # of the whole request, also in a `head`
     window: Window
     cohort: CohortFacts
     notes: tuple[str, ...]
+    last_value: str
+    line_on: str
+    span: tuple[float, float] | None
 
     @property
     def binary(self) -> bool:
         return self.kind == "yes-no"
 
+    @property
+    def ensemble(self) -> bool:
+        return self.request.recipe == "default"
+
+    @property
+    def y(self) -> np.ndarray:
+        return self.ys[:, 0]
+
+    @property
+    def title(self) -> str:
+        task, label = TASKS[self.request.task], self.outcomes[0].label
+        named = f"{task.title}: {label}" if task.name in ("next-visit", "severity", "screening") else task.title
+        recipe = {"default": "", "paper": ", paper's recipe", "network": ", single network"}[self.request.recipe]
+        return (label if task.name == "custom" else named) + recipe
+
+    def head(self, k: int) -> Self:
+        """The problem of one outcome."""
+        return self if len(self.outcomes) == 1 else replace(self, ys=self.ys[:, [k]], outcomes=(self.outcomes[k],))
+
+    def strata(self, rows: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray | None]:
+        """What a split of these eyes must respect: their patients, and their events."""
+        return self.patient[rows], self.y[rows] if self.binary else None
+
 
 def prepare(cohort: Cohort, request: Request) -> Problem:
     """Raises InputError, with the remedy, when the cohort cannot support the request."""
-    _check_request(request)
+    if request.task not in TASKS:
+        raise InputError(f"There is no task {quoted(request.task)}. Choose from {', '.join(TASKS)}.")
     try:
         return _prepare(cohort, request)
     except InputError as error:
@@ -64,104 +98,113 @@ def to_matrix(table: pd.DataFrame, inputs: Sequence[Input]) -> np.ndarray:
     return np.column_stack(columns)
 
 
-def _check_request(request: Request) -> None:
-    if request.task not in TASKS:
-        raise InputError(f"There is no task {quoted(request.task)}. Choose from {', '.join(TASKS)}.")
-    if request.recipe != "default":
-        raise InputError(f"There is no recipe {quoted(request.recipe)}. Choose 'default'.")
-    if not 1 <= request.repeats <= MAX_REPEATS:
-        raise InputError(f"Repeats must be from 1 to {MAX_REPEATS}, not {request.repeats}.")
-    if not 0 <= request.seed < 2**32:
-        raise InputError(f"The seed must be from 0 to {2**32 - 1}, not {request.seed}.")
+def _recipe(plan: Plan, request: Request) -> tuple[tuple[str, ...], Network, int]:
+    """The inputs, the network and the repeats."""
+    if request.case and request.task != "severity":
+        raise InputError("Only the severity task has case studies.")
+    if request.recipe != "paper":
+        return plan.inputs, Network().changed(request.overrides), request.repeats or 1
+    if plan.paper is None:
+        raise InputError("None of the papers has a recipe for it. Choose the recipe 'default' or 'network'.")
+    repeats = 1 if request.search or request.select else plan.paper.repeats
+    return plan.paper.inputs, plan.paper.network.changed(request.overrides), request.repeats or repeats
 
 
 def _prepare(cohort: Cohort, request: Request) -> Problem:
-    plan = TASKS[request.task].plan(cohort, request.target and cohort.column(request.target))
-    wanted = plan.inputs if request.features is None else _chosen(cohort, plan, request.features)
-    wanted = tuple(name for name in wanted if source_of(name) != plan.outcome)
-    table = eye_table(cohort, wanted, plan.window)
-    required = [name for name in plan.required if name in wanted]
-    usable = plan.values.notna() & plan.window.bounds(cohort)[2] & table[required].notna().all(axis=1)
+    named = request.model_copy(update={"target": request.target and cohort.column(request.target)})
+    plan = TASKS[request.task].plan(cohort, named)
+    wanted, network, repeats = _recipe(plan, request)
+    wanted = wanted if request.features is None else _chosen(cohort, plan, wanted, request.features)
+    wanted = tuple(name for name in wanted if plan.last_value or source_of(name) not in (plan.outcome, *plan.further))
+    columns = list(dict.fromkeys([*wanted, *plan.required, *SOURCES]))
+    table = visit_table(cohort, columns) if plan.every_visit else eye_table(cohort, columns, plan.window)
+    eye = cohort.eye_index if plan.every_visit else np.arange(len(table))
     absent = tuple(name for name in wanted if table[name].isna().all())
-    if len(absent) == len(wanted):
+    present = [name for name in wanted if name not in absent]
+    if not present:
         raise InputError(
             f"It has none of the inputs ({', '.join(wanted) or 'none were chosen'}). "
             "Correct the column mapping, or name the inputs yourself."
         )
-    usable &= table.notna().any(axis=1)
-    table = table[usable].drop(columns=list(absent))
-    patient = pd.factorize(patient_groups(cohort)[usable])[0]
+    values = pd.DataFrame({plan.outcome: plan.values} | plan.further, index=table.index)
+    usable = (
+        values.notna().all(axis=1) & table[list(plan.required)].notna().all(axis=1) & table[present].notna().any(axis=1)
+    )
+    usable &= plan.window.bounds(cohort)[2][eye]
+    table, values, eye = table[usable].reset_index(drop=True), values[usable], eye[usable]
+    patient = pd.factorize(patient_groups(cohort)[eye])[0]
     patients = int(patient.max(initial=-1)) + 1
     if patients < MIN_PATIENTS:
         raise InputError(
             f"Only {patients} patients have the outcome and inputs, and at least {MIN_PATIENTS} are needed. "
             f"Add patients. The outcome: {plan.rule}"
         )
-    y, outcome, binary = _outcome(plan, plan.values[usable], patient, request.task)
+    ys, outcomes = zip(
+        *(
+            read_outcome(values[name], plan.rule, patient, TASKS[request.task].yes_or_no, request.positive)
+            for name in values
+        ),
+        strict=True,
+    )
+    binary = outcomes[0].positive is not None
+    _check_protocol(
+        network, repeats * values.size, len(np.unique(patient[ys[0] == (ys[0].mean() < 0.5)])) if binary else patients
+    )
 
-    notes = list(plan.notes)
-    if left_out := int((~usable).sum()):
+    constant = tuple(name for name in present if table[name].nunique() < 2)
+    inputs = tuple(_input(table[name], name in plan.required) for name in present if name not in constant)
+    if not 0 < len(inputs) <= MAX_INPUTS:
+        raise InputError(f"It takes 1 to {MAX_INPUTS} inputs that vary, and there are {len(inputs)}. Name the inputs.")
+    facts = CohortFacts.of(cohort, patients, len(np.unique(eye)), int(ys[0].sum()) if binary else None)
+    facts = facts.model_copy(update={"rows": len(eye) if plan.every_visit else None})
+    years = pd.Series(window_years(cohort, plan.window)[eye]).dropna()
+    notes = (*plan.notes, *_notes(cohort, request, usable.to_numpy(), patients, absent))
+    return Problem(
+        request, network, repeats, "yes-no" if binary else "number", table, to_matrix(table, inputs),
+        np.column_stack(ys), patient, subgroups(table), inputs, absent, constant, outcomes, len(outcomes), plan.window,
+        facts, notes, plan.last_value, plan.line_on if not binary and table[plan.line_on or "age"].nunique() > 1 else "",
+        (float(years.min()), float(years.max())) if years.size and plan.window.length > 1 else None,
+    )  # fmt: skip
+
+
+def _check_protocol(network: Network, predictions: int, scarcest: int) -> None:
+    if predictions > MAX_PREDICTIONS:
+        raise InputError(f"Rows × repeats is {predictions:,}; the limit is {MAX_PREDICTIONS:,}. Repeat less.")
+    if len(network.shares) > 1 and scarcest * network.shares[-1] < 200:
+        raise InputError(
+            f"A {network.split} split would leave too few patients, or cases, to test on. Use folds instead."
+        )
+
+
+def _notes(cohort: Cohort, request: Request, usable: np.ndarray, patients: int, absent: tuple[str, ...]) -> list[str]:
+    notes = []
+    if request.recipe == "paper" and (absent or request.features):
+        notes.append("This is the paper's network and protocol, but not all of the paper's inputs.")
+    if not usable.all():
         notes.append(
-            f"{left_out:,} of {len(usable):,} eyes lack the outcome or the visits for the inputs, and were left out."
+            f"{(~usable).sum():,} of {len(usable):,} examples lack the outcome or the inputs, and were left out."
         )
     if not cohort.has_ids:
         notes.append(
-            f"The file has no patient ids. Its {len(y):,} rows were split as {patients:,} patients, keeping together "
-            "those that look like one person's. If more rows share a patient, the figures are too hopeful."
+            f"The file has no patient ids. Its {usable.sum():,} rows were split as {patients:,} patients, keeping "
+            "together those that look like one person's. If more rows share a patient, the figures are too hopeful."
         )
-    if constant := [name for name in table if table[name].nunique() < 2]:
-        notes.append(f"Not used, because they never vary: {', '.join(constant)}.")
-        table = table.drop(columns=constant)
-    if not 0 < table.shape[1] <= MAX_INPUTS:
-        raise InputError(
-            f"It takes 1 to {MAX_INPUTS} inputs that vary, and there are {table.shape[1]}. Name the inputs."
-        )
-    inputs = tuple(_input(table[name], name in required) for name in table)
-    facts = CohortFacts.of(cohort, patients, len(y), int(y.sum()) if binary else None)
-    kind: Literal["number", "yes-no"] = "yes-no" if binary else "number"
-    return Problem(
-        request, kind, to_matrix(table, inputs), y, patient, inputs, absent, outcome, plan.window, facts, tuple(notes)
-    )
+    elif usable.all() and patients < cohort.patients:
+        notes.append(f"Its {cohort.patients:,} ids seem to name eyes, so they were split as {patients:,} patients.")
+    return notes
 
 
-def _chosen(cohort: Cohort, plan: Plan, features: Sequence[str]) -> tuple[str, ...]:
+def _chosen(cohort: Cohort, plan: Plan, usual: tuple[str, ...], features: Sequence[str]) -> tuple[str, ...]:
+    """A name stands for the task's inputs that come from that column, or else for the column itself."""
     names: list[str] = []
     for feature in features:
-        name = feature if feature in plan.inputs else cohort.column(feature)
-        if name == plan.outcome:
+        name = feature if feature in (*usual, *plan.inputs) or source_of(feature) != feature else cohort.column(feature)
+        if name == plan.outcome and not plan.last_value:
             raise InputError(f"{quoted(feature)} is the outcome, so it cannot be an input. Leave it out.")
         if name == "patient_id" or variable(name).kind == "date":
             raise InputError(f"{quoted(feature)} tells patients apart and cannot be an input. Leave it out.")
-        names += [summary for summary in summaries(name) if summary in plan.inputs] or [name]
+        names += [own for own in usual if source_of(own) == name] or [name]
     return tuple(dict.fromkeys(names))
-
-
-def _outcome(plan: Plan, values: pd.Series, patient: np.ndarray, task: str) -> tuple[np.ndarray, Outcome, bool]:
-    entry, name = variable(plan.outcome), quoted(plan.outcome)
-    distinct = sorted(values.unique())
-    label, binary = entry.label, len(distinct) == 2 and (entry.kind != "number" or entry.group == "other")
-    if len(distinct) < 2:
-        only = {0: "no", 1: "yes"}[distinct[0]] if entry.kind == "flag" else quoted(distinct[0])
-        raise InputError(
-            f"The outcome {name} is {only} for every eye, so there is only one class. Add eyes of the other."
-        )
-    if not binary and (values.dtype != "float64" or task in ("progression", "diagnosis")):
-        raise InputError(f"The outcome {name} has {len(distinct):,} different values. Recode it as yes or no.")
-    if binary:
-        if distinct != [0, 1]:
-            label = f"{label} is {distinct[1]:g}" if values.dtype == "float64" else f"{label} is {distinct[1]}"
-        values = values.eq(distinct[1])
-        for answer, eyes in (("yes", values), ("no", ~values)):
-            if (count := len(np.unique(patient[eyes]))) < MIN_PER_CLASS:
-                raise InputError(
-                    f"The outcome {name} is {answer} for only {count} patients, and each class needs at least "
-                    f"{MIN_PER_CLASS}. Add patients."
-                )
-    return (
-        values.to_numpy(dtype=float),
-        Outcome(name=plan.outcome, label=label, unit=entry.unit, rule=plan.rule),
-        binary,
-    )
 
 
 def _input(values: pd.Series, required: bool) -> Input:
@@ -172,7 +215,13 @@ def _input(values: pd.Series, required: bool) -> Input:
             f"The input {quoted(entry.name)} is text with {len(levels):,} different values, and the limit is "
             f"{MAX_LEVELS}. Group them, or leave it out."
         )
-    low, high = (0, len(levels) - 1) if levels else (values.min(), values.max())
-    return Input(
-        name=entry.name, label=entry.label, unit=entry.unit, levels=levels, low=low, high=high, required=required
-    )
+    about: dict[str, Any] = {
+        "name": entry.name,
+        "label": entry.label,
+        "unit": entry.unit,
+        "levels": levels,
+        "required": required,
+    }
+    if levels:
+        return Input(low=0, high=len(levels) - 1, **about)
+    return Input(low=values.min(), high=values.max(), mean=values.mean(), sd=values.std(), **about)

@@ -1,102 +1,180 @@
 """From a problem to a validated model and its card."""
 
+from collections import defaultdict
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from arcuate import __version__
-from arcuate.card import Card, Estimate, Input
+from arcuate.card import LEVEL, Card, Estimate, Input
 from arcuate.device import one_thread
 from arcuate.learn.background import summarise
+from arcuate.learn.baselines import baseline_names, baselines
+from arcuate.learn.calibration import cross_coverage, with_blanking, with_intervals
+from arcuate.learn.checks import check
 from arcuate.learn.ensemble import Ensemble
-from arcuate.learn.metrics import HIGHER_IS_BETTER, METRICS, bootstrap, estimate, mean_of
-from arcuate.learn.problem import FOLDS, Problem
+from arcuate.learn.metrics import METRICS, across, bootstrap, estimate, over_repeats, share
+from arcuate.learn.problem import Problem
+from arcuate.learn.scoring import estimates, gain, metrics_for, resample, verdict
+from arcuate.learn.splits import Split
+from arcuate.learn.subgroups import pack_groups
 from arcuate.learn.tasks import TASKS
-from arcuate.learn.validation import Validation, cross_validate
+from arcuate.learn.validation import Fit, fit_splits, repeat_splits, whole
 from arcuate.model import Model
 from arcuate.progress import Progress, silent
+from arcuate.request import LABELS, Network
 
 # An input is required when nearly every training eye had it, and blanking it moves the logit by this much.
 _DECISIVE_LOGIT = 0.5
+_BASELINE_FITS = 10  # the baselines, and the gains over them, use the first repeats: about this many splits
+_PART_FITS = 100
+
+
+@dataclass
+class _Record:
+    """What validation showed of one outcome."""
+
+    predictions: np.ndarray  # [repeats, eyes]; NaN where an eye was not tested
+    covered: np.ndarray  # likewise: whether the outcome lay within the ensemble's interval
+    parts: dict[str, dict[str, list[float]]] = field(default_factory=lambda: defaultdict(lambda: defaultdict(list)))
 
 
 @one_thread()
 def fit_model(problem: Problem, model_id: str, progress: Progress = silent) -> Model:
-    validation = cross_validate(problem, progress)
-    results, gains = _score(problem, validation)
+    repeats = [repeat_splits(problem, repeat) for repeat in range(problem.repeats)]
+    each = len(repeats[0])
+    shape = (problem.repeats, len(problem.y))
+    records = [
+        _Record(np.full(shape, np.nan, np.float32), np.full(shape, np.nan, np.float16)) for _ in problem.outcomes
+    ]
+    fits = fit_splits(problem, [whole(problem), *(split for splits in repeats for split in splits)], progress)
+    final = next(fits)
+    for number, fit in enumerate(fits):
+        for k, record in enumerate(records):
+            _note(problem.head(k), fit, k, record, number // each, number < _PART_FITS and not problem.ensemble)
+    compared = repeats[: max(1, _BASELINE_FITS // each)]
+    return Model.of_heads(
+        [_head(problem.head(k), model_id, final, k, record, compared) for k, record in enumerate(records)]
+    )
+
+
+def _note(problem: Problem, fit: Fit, k: int, record: _Record, repeat: int, parts: bool) -> None:
+    test, output = ~fit.split.train, fit.output[k]
+    record.predictions[repeat, test] = output[test]
+    if fit.heads and not problem.binary:
+        half = fit.heads[k].half_width(problem.x[test], output[test], LEVEL)
+        record.covered[repeat, test] = np.abs(problem.y - output)[test] <= half
+    if parts:
+        metrics = metrics_for(problem.kind, papers=True)
+        for name, rows in (("training", ~test & ~fit.stopping), ("validation", fit.stopping), ("test", test)):
+            for metric in ("auc", "accuracy") if problem.binary else ("rmse", "r", "percentage_error"):
+                if rows.sum() > 1:
+                    record.parts[name][metric].append(
+                        metrics[metric](problem.y[rows], output[rows])(np.ones((1, rows.sum())))[0]
+                    )
+
+
+def _head(problem: Problem, model_id: str, final: Fit, k: int, record: _Record, compared: list[list[Split]]) -> Model:
+    tested = np.flatnonzero(np.isfinite(record.predictions).any(axis=0))
+    score = record.predictions[np.isfinite(record.predictions).argmax(axis=0)[tested], tested].astype(float)
+    scores = {"outcome": problem.y[tested], "score": score, "patient": problem.patient[tested]}
+    ensemble, covered = final.heads[k], record.covered
+    if not problem.ensemble:
+        ensemble = with_blanking(ensemble, ensemble.tensor(problem.x))
+        if not problem.binary:
+            ensemble = with_intervals(ensemble, scores)
+            covered = np.full((1, len(problem.y)), np.nan)
+            covered[0, tested] = cross_coverage(ensemble, scores)
+
+    names = baseline_names(problem)
+    simple = {who: np.full((len(compared), len(problem.y)), np.nan) for who in names}
+    splits = [(repeat, split) for repeat, own in enumerate(compared) for split in own]
+    for (repeat, split), answers in zip(splits, baselines(problem, [split for _, split in splits]), strict=True):
+        for who, values in answers.items():
+            simple[who][repeat, ~split.train] = values
+    predictions = {"model": record.predictions} | simple
+    about = (problem.patient, problem.request.seed, "" if problem.last_value else "trivial")
+    draws = resample(metrics_for(problem.kind, papers=not problem.ensemble), problem.y, predictions, *about)
+    results = estimates(draws)
+    if len(compared) < problem.repeats:
+        headline = dict([next(iter(METRICS[problem.kind].items()))])
+        draws |= resample(headline, problem.y, {"model": record.predictions[: len(compared)]}, *about)
+    gains = {who: estimate(gain(draws, "model", who)) for who in names}
     metrics = results.pop("model")
-    repeats = problem.request.repeats
-    task = TASKS[problem.request.task]
+    if not problem.binary:
+        statistic = over_repeats(share, problem.y, covered.astype(np.float32))
+        metrics["coverage"] = estimate(bootstrap({0: statistic}, problem.patient, problem.request.seed)[0])
+
     card = Card(
         id=model_id,
-        title=problem.outcome.label if task.name == "custom" else task.title,
+        title=problem.title,
         kind=problem.kind,
-        method="Calibrated ensemble of linear models and small networks",
+        method=_method(problem, final.network),
         request=problem.request,
-        outcome=problem.outcome,
+        network=final.network,
+        outcome=problem.outcomes[0],
         cohort=problem.cohort,
-        inputs=_inputs(problem, validation.final),
+        inputs=_inputs(problem, ensemble, final.split.used),
         absent_inputs=problem.absent,
         window=problem.window,
-        validation=f"{FOLDS}-fold cross-validation by patient{f', repeated {repeats} times' if repeats > 1 else ''}",
+        from_now=TASKS[problem.request.task].from_now,
+        span=problem.span,
+        validation=_protocol(problem),
         metrics=metrics,
         baselines=results,
+        baseline_names=names,
         gains=gains,
+        splits={
+            part: {name: across(values) for name, values in named.items() if np.isfinite(values).any()}
+            for part, named in record.parts.items()
+        },
         useful=gains["trivial"].lower > 0,
-        verdict=_verdict(problem, gains),
+        verdict=verdict(gains, names),
         notes=problem.notes + _too_good(metrics),
-        device=validation.final.blend.device.type,
+        checks=check(problem),
+        device=ensemble.blend.device.type,
         arcuate_version=__version__,
     )
-    weights = validation.final.arrays() | {"background": summarise(problem.x, problem.inputs)}
-    scores = {"outcome": problem.y, "score": validation.predictions["model"][0], "patient": problem.patient}
-    return Model(card, weights, scores)
+    weights = ensemble.arrays() | {"background": summarise(problem.x, problem.inputs)}
+    return Model(card, weights, scores | pack_groups(problem.groups.iloc[tested]))
 
 
-def _score(problem: Problem, validation: Validation) -> tuple[dict[str, dict[str, Estimate]], dict[str, Estimate]]:
-    """Each metric of each predictor, averaged over repeats; and the model's gain over the others in the first."""
-    metrics, repeats = METRICS[problem.kind], range(problem.request.repeats)
-    statistics = {
-        # The trivial answer ranks nobody; pooled over folds, its small differences would pass for a ranking.
-        (who, name, repeat): metric(problem.y, predictions[repeat] * (who != "trivial" or name not in HIGHER_IS_BETTER))
-        for who, predictions in validation.predictions.items()
-        for name, metric in metrics.items()
-        for repeat in repeats
-    }
-    statistics["model", "coverage", 0] = mean_of(validation.covered.mean(axis=0))
-    each = bootstrap(statistics, problem.patient, problem.request.seed)
-    draws = {
-        who: {name: np.mean([each[who, name, repeat] for repeat in repeats], axis=0) for name in metrics}
-        for who in validation.predictions
-    }
-    if not problem.binary:
-        draws["model"]["coverage"] = each["model", "coverage", 0]
-    headline = next(iter(metrics))
-    sign = 1 if headline in HIGHER_IS_BETTER else -1
-    gains = {who: estimate(sign * (draws["model"][headline] - draws[who][headline])) for who in ("linear", "trivial")}
-    return {who: {name: estimate(values) for name, values in named.items()} for who, named in draws.items()}, gains
+def _method(problem: Problem, network: Network | None) -> str:
+    if network is None:
+        return "Calibrated ensemble of linear models and small networks"
+    outputs = 2 if network.softmax and problem.binary else problem.outputs
+    shape = ":".join(map(str, [len(problem.inputs), *network.layers, outputs]))
+    optimiser = LABELS[network.optimiser]
+    parts = [
+        f"{LABELS[network.architecture]} network {shape}, {network.activation}",
+        optimiser if network.optimiser == "lm" else f"{optimiser} at {network.learning_rate:g}",
+        f"decay {network.decay:g}, at most {network.epochs:,} epochs",
+        "batch normalisation" * network.batch_norm,
+        f"batches of {network.batch_size}" * bool(network.batch_size),
+        f"the mean of {network.members} inner folds, each stopped early" * (network.members > 1),
+        "settings found by search" * problem.request.search,
+    ]
+    return "; ".join(filter(None, parts))
 
 
-def _verdict(problem: Problem, gains: dict[str, Estimate]) -> str:
-    trivial, linear = ("chance", "logistic regression") if problem.binary else ("the cohort's mean", "ridge regression")
-    if gains["trivial"].lower <= 0:
-        return f"This cohort cannot support this prediction: on new patients it is not clearly better than {trivial}."
-    if gains["linear"].lower > 0:
-        return f"On new patients it is better than {trivial}, and better than {linear}."
-    comparison = "but worse than" if gains["linear"].upper < 0 else "and not clearly different from"
-    return f"On new patients it is better than {trivial}, {comparison} {linear}."
+def _protocol(problem: Problem) -> str:
+    split, request = problem.network.split, problem.request
+    how = f"A {split} split by patient" if "/" in split else f"{split}-fold cross-validation by patient"
+    nested = ", with every choice made again inside each split" * (request.search or request.select)
+    return how + f", repeated {problem.repeats:,} times" * (problem.repeats > 1) + nested
 
 
 def _too_good(metrics: dict[str, Estimate]) -> tuple[str, ...]:
-    if any(metrics[name].value > 0.995 for name in HIGHER_IS_BETTER & metrics.keys()):
+    if any(metrics[name].value > 0.995 for name in {"auc", "r"} & metrics.keys()):
         return ("The result is nearly perfect. Check that no input gives the outcome away or was measured after it.",)
     return ()
 
 
-def _inputs(problem: Problem, ensemble: Ensemble) -> tuple[Input, ...]:
-    if not problem.binary:  # the interval of a number widens instead
-        return problem.inputs
-    decisive = ensemble.blanking.diagonal().sqrt().cpu().numpy() >= _DECISIVE_LOGIT
+def _inputs(problem: Problem, ensemble: Ensemble, used: np.ndarray) -> tuple[Input, ...]:
+    # The interval of a number widens when an input is missing. A decision cannot, so it is withheld.
+    decisive = (ensemble.blanking.diagonal().sqrt().cpu().numpy() >= _DECISIVE_LOGIT) & problem.binary
     usual = np.isnan(problem.x).mean(axis=0) < 0.1
     return tuple(
-        entry.model_copy(update={"required": entry.required or bool(needed)})
-        for entry, needed in zip(problem.inputs, decisive & usual, strict=True)
+        entry.model_copy(update={"required": entry.required or bool(needed), "selected": bool(kept)})
+        for entry, needed, kept in zip(problem.inputs, decisive & usual, used, strict=True)
     )

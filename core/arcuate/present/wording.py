@@ -1,8 +1,4 @@
-"""Sentences and tables that the pages and the command line share. All are plain text."""
-
-from collections.abc import Iterable, Mapping
-
-import pandas as pd
+"""Sentences that the pages and the command line share. All are plain text."""
 
 from arcuate.card import Card, Cutoffs, Estimate
 from arcuate.cohort.cohort import Cohort
@@ -12,6 +8,10 @@ from arcuate.decide.cutoffs import PATIENTS_NEEDED
 DISCLAIMER = "Decision support for research use. It is not a medical device and does not replace an examination."
 SIMULATED = "Simulated data: nothing here says anything about real patients."
 LEFT_OUT = "Values that could not be used count as missing."
+OPTIMISM = (
+    "One network, trained 20 times on 80% of the data, reported in five ways. Only the first row says how it would "
+    "do on new patients. The others are the papers' ways, and are never this model's figure."
+)
 _METRICS = {
     "rmse": "RMSE",
     "mae": "Mean absolute error",
@@ -20,11 +20,9 @@ _METRICS = {
     "auc": "AUC",
     "brier": "Brier score",
     "log_loss": "Log loss",
-}
-_PREDICTORS = {
-    "number": {"model": "This model", "linear": "Ridge regression", "trivial": "The cohort's mean"},
-    "yes-no": {"model": "This model", "linear": "Logistic regression", "trivial": "Chance"},
-    "forecast": {"model": "This model", "trivial": "The last value"},
+    "accuracy": "Accuracy",
+    "percentage_error": "Percentage error",
+    "bias": "Mean of predicted minus observed",
 }
 
 
@@ -43,48 +41,22 @@ def percent(share: float) -> str:
 
 def metric_title(card: Card, name: str) -> str:
     stem, _, fields = name.partition("_from_")
-    unit = f" ({card.outcome.unit})" if stem in ("rmse", "mae") and card.outcome.unit else ""
+    unit = f" ({card.outcome.unit})" if stem in ("rmse", "mae", "bias") and card.outcome.unit else ""
     return _METRICS.get(stem, stem) + unit + (f", from {fields} field{'s' * (fields != '1')}" if fields else "")
 
 
 def metric_value(name: str, estimate: Estimate) -> str:
-    if name.startswith("coverage"):
+    if name.startswith(("coverage", "accuracy")):
         return f"{estimate.value:.0%} ({estimate.lower:.0%} to {estimate.upper:.0%})"
-    decimals = 2 if name.startswith(("rmse", "mae")) and estimate.value >= 0.5 else 3
+    decimals = (
+        1 if name == "percentage_error" else 2 if name.startswith(("rmse", "mae")) and estimate.value >= 0.5 else 3
+    )
     return f"{number(estimate.value, decimals)} ({span(estimate.lower, estimate.upper, decimals)})"
 
 
 def headline(card: Card) -> str:
     name, estimate = next(iter(card.metrics.items()))
     return f"{metric_title(card, name)} {metric_value(name, estimate)}"
-
-
-def predictors(card: Card) -> dict[str, dict[str, Estimate]]:
-    """The model's metrics and its baselines', under their names."""
-    return {
-        _PREDICTORS[card.kind].get(who, who): named for who, named in ({"model": card.metrics} | card.baselines).items()
-    }
-
-
-def metrics_table(card: Card) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"On unseen patients": metric_title(card, name)}
-        | {who: metric_value(name, named[name]) if name in named else "" for who, named in predictors(card).items()}
-        for name in card.metrics
-    )
-
-
-def models_table(cards: Iterable[Card]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "Model": card.name,
-            "Patients": card.cohort.patients,
-            "On unseen patients (90% interval)": headline(card),
-            "Beats the trivial answer": "yes" if card.useful else "no",
-            "Id": card.id,
-        }
-        for card in cards
-    )
 
 
 def counted(count: int, noun: str) -> str:
@@ -108,6 +80,12 @@ def inputs(card: Card) -> list[str]:
         f"Outcome: {card.outcome.label}. {card.outcome.rule}",
         f"Inputs: {'; '.join(entry.label for entry in card.inputs)}.",
     ]
+    if card.further:
+        lines[0] += f" Also: {', '.join(other.outcome.label for other in card.further)}."
+    if card.request.select:
+        lines.append(
+            f"Kept by the genetic selection: {'; '.join(entry.label for entry in card.inputs if entry.selected)}."
+        )
     if card.absent_inputs:
         lines.append(f"Not in this cohort: {'; '.join(describe(name).label for name in card.absent_inputs)}.")
     return lines
@@ -147,19 +125,3 @@ def promise(card: Card, cutoffs: Cutoffs) -> str:
 
 def pressure_change(fall: float) -> str:
     return f"{number(abs(fall))} mmHg {'lower' if fall >= 0 else 'higher'}"
-
-
-def by_outcome(cards: Iterable[Card]) -> dict[str, list[Card]]:
-    """Models that can be compared, because they predict the same thing."""
-    groups: dict[str, list[Card]] = {}
-    for card in cards:
-        groups.setdefault(card.outcome.label + " forecast" * (card.kind == "forecast"), []).append(card)
-    return groups
-
-
-def comparison_table(cards: Iterable[Card], names: Mapping[str, str]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"Model": names[card.id], "Inputs": len(card.inputs)}
-        | {metric_title(card, name): metric_value(name, estimate) for name, estimate in card.metrics.items()}
-        for card in cards
-    )

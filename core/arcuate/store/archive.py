@@ -32,7 +32,7 @@ def open_archive(data: bytes, name: str) -> Model:
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         raise damaged(name, "it is not a zip file from Export") from error
     try:
-        works = bool(np.isfinite(_trial(model)).all())
+        works = all(np.isfinite(_trial(head)).all() for head in model.heads)
     except (KeyError, IndexError, RuntimeError, ValueError):
         works = False
     if not works:

@@ -7,11 +7,12 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from arcuate.card import Card, Request
+from arcuate.card import Card
 from arcuate.cohort.cohort import Cohort
 from arcuate.errors import InputError, quoted
 from arcuate.model import Model
 from arcuate.paths import BUNDLE, PACKAGE, home
+from arcuate.request import Request
 from arcuate.store.archive import export_model, open_archive
 from arcuate.store.format import CARD, load, parse_card, save
 
@@ -23,9 +24,9 @@ IOP_MODEL, FORECAST_MODEL = "iop-reduction", "md-forecast"
 def code_version() -> str:
     """A digest of all the code that decides what training gives."""
     paths = [
-        path for layer in ("cohort", "learn", "explain", "decide") for path in sorted((PACKAGE / layer).glob("*.py"))
+        path for layer in ("cohort", "learn", "explain", "decide") for path in sorted((PACKAGE / layer).rglob("*.py"))
     ]
-    source = b"".join(path.read_bytes() for path in [*paths, PACKAGE / "card.py"])
+    source = b"".join(path.read_bytes() for path in [*paths, PACKAGE / "card.py", PACKAGE / "request.py"])
     return hashlib.sha256(source + version("torch").encode()).hexdigest()
 
 

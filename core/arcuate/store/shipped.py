@@ -3,12 +3,12 @@
 import sys
 from dataclasses import replace
 
-from arcuate.card import Request
 from arcuate.cohort.datasets import dataset
 from arcuate.forecast.fitting import forecast_model
 from arcuate.learn.problem import prepare
 from arcuate.learn.training import fit_model
 from arcuate.model import Model
+from arcuate.request import Request
 from arcuate.store.format import save
 from arcuate.store.library import FORECAST_MODEL, IOP_MODEL, SHIPPED
 

@@ -6,7 +6,7 @@ import plotly.graph_objects as go
 
 from arcuate.card import Card
 from arcuate.explain.shapley import Explanation
-from arcuate.present.figures.style import BLUE, GREY, LOW_TO_HIGH, ORANGE, figure, ranked, text
+from arcuate.present.figures.style import BLUE, GREY, LOW_TO_HIGH, ORANGE, figure, ranked, text, whiskers
 from arcuate.present.wording import number
 
 SHOWN = 15
@@ -101,10 +101,12 @@ def waterfall(explanation: Explanation, card: Card, row: int = 0) -> go.Figure:
     return plot.update_xaxes(range=[path.min() - margin, path.max() + margin])
 
 
-def intervals(labels: list[str], table: pd.DataFrame, x: str, value: str = "value") -> go.Figure:
-    """A dot and its interval for each row of `table`, which has `lower` and `upper`."""
-    whiskers = {"array": table["upper"] - table[value], "arrayminus": table[value] - table["lower"]}
-    return ranked(labels, x).add_scatter(
-        x=table[value], y=np.arange(len(table)), mode="markers", marker={"color": BLUE, "size": 9}, error_x=whiskers,
-        hoverinfo="x",
+def intervals(
+    labels: list[str], table: pd.DataFrame, x: str, value: str = "value", line: float | None = None
+) -> go.Figure:
+    """A dot and its interval for each row of `table`, which has `lower` and `upper`; and a line to judge them by."""
+    plot = ranked(labels, x).add_scatter(
+        x=table[value], y=np.arange(len(table)), mode="markers", marker={"color": BLUE, "size": 9},
+        error_x=whiskers(table, value), hoverinfo="x",
     )  # fmt: skip
+    return plot if line is None else plot.add_vline(line, line_width=1, line_color=GREY)

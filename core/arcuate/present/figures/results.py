@@ -9,8 +9,6 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.model import Arrays
 from arcuate.present.figures.style import BAND, BLUE, GREY, ORANGE, figure, text
 
-_DOTS = 2000
-
 
 def score_histogram(scores: Arrays, card: Card, cutoffs: Cutoffs) -> go.Figure:
     plot = figure("Probability from models that did not see the patient", "Share of each group's eyes")
@@ -24,18 +22,6 @@ def score_histogram(scores: Arrays, card: Card, cutoffs: Cutoffs) -> go.Figure:
     band |= {"fillcolor": "rgba(138, 138, 138, 0.2)", "line": {"color": GREY, "width": 1}}
     band |= {"label": {"text": "referred", "textposition": "top center"}}
     return plot.update_layout(shapes=[band], xaxis_range=[0, 1], yaxis_tickformat=".0%", bargap=0.1)
-
-
-def predicted_against_observed(scores: Arrays, card: Card) -> go.Figure:
-    unit = f" ({card.outcome.unit})" if card.outcome.unit else ""
-    rows = np.random.default_rng(0).permutation(len(scores["score"]))[:_DOTS]
-    ends = [scores["outcome"].min(), scores["outcome"].max()]
-    plot = figure(f"Predicted without this patient{unit}", f"Observed{unit}")
-    plot.add_scatter(x=ends, y=ends, mode="lines", line={"color": GREY, "dash": "dash"}, name="A perfect prediction")
-    marker = {"color": BLUE, "opacity": 0.55}
-    return plot.add_scatter(
-        x=scores["score"][rows], y=scores["outcome"][rows], mode="markers", marker=marker, name=f"{len(rows):,} eyes"
-    )
 
 
 def fan(eye: Cohort, forecast: pd.DataFrame) -> go.Figure:

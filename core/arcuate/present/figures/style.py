@@ -2,6 +2,7 @@
 
 import html
 
+import pandas as pd
 import plotly.graph_objects as go
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#8A8A8A"
@@ -27,6 +28,10 @@ def figure(x: str = "", y: str = "", height: int = 340) -> go.Figure:
             "colorway": PALETTE,
         }
     )
+
+
+def whiskers(table: pd.DataFrame, value: str) -> dict[str, pd.Series]:
+    return {"array": table["upper"] - table[value], "arrayminus": table[value] - table["lower"]}
 
 
 def ranked(labels: list[str], x: str) -> go.Figure:

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from threading import Lock
 from typing import Any
 
 import streamlit as st
 
+from arcuate.errors import InputError
 from arcuate.present.widgets.display import plain, refuse
 from arcuate.present.widgets.workspace import workspace
 from arcuate.progress import Progress
@@ -24,6 +26,36 @@ def start(name: str, title: str, work: Callable[[Progress], Any]) -> None:
         jobs[name].cancel()
     jobs[name] = Job(_executor(), title, work)
     jobs[name].wait(0.1)  # a cached result needs no progress bar
+
+
+def on_request(name: str, button: str, title: str, work: Callable[..., Any]) -> Any:
+    """A button that starts `work(progress=...)`, and then its result."""
+    if st.button(button, type="primary", disabled=running(name)):
+        start(name, title, lambda progress: work(progress=progress))
+    return follow(name)
+
+
+def download(name: str, button: str, file: str, title: str, work: Callable[..., bytes]) -> None:
+    """One click starts `work(progress=...)`, shows its progress, and saves the file when it is ready."""
+    jobs, executor, lock = workspace().jobs, _executor(), Lock()
+
+    def begin() -> Job:  # the click's callback and the browser's request for the file both come here
+        with lock:
+            if name not in jobs or jobs[name].cancelled or jobs[name].error:
+                jobs[name] = Job(executor, title, lambda progress: work(progress=progress))
+            return jobs[name]
+
+    def content() -> bytes:
+        (job := begin()).wait()
+        if job.result is None:
+            raise InputError(job.error or "Cancelled.")
+        return job.result
+
+    def clicked() -> None:
+        begin()
+
+    st.download_button(button, content, file, on_click=clicked, icon=":material/download:")
+    follow(name)
 
 
 def running(name: str) -> bool:

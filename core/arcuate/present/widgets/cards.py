@@ -7,7 +7,7 @@ import streamlit as st
 from arcuate import api
 from arcuate.card import Card
 from arcuate.model import Model
-from arcuate.present import wording
+from arcuate.present import tables, wording
 from arcuate.present.widgets.display import caption, plain, refuse, warn
 from arcuate.present.widgets.workspace import workspace
 from arcuate.store.library import is_shipped
@@ -43,13 +43,19 @@ def show_card(card: Card) -> None:
     if card.useful:
         st.success(plain(card.verdict))
     warn(*wording.cautions(card))
-    st.dataframe(wording.metrics_table(card), hide_index=True)
+    for head in (card, *card.further):
+        if card.further:
+            st.markdown(plain(f"{head.outcome.label}: {head.verdict}"))
+        st.dataframe(tables.metrics_table(head), hide_index=True)
     events = "" if card.cohort.events is None else f" ({card.cohort.events:,} with the outcome)"
     caption(
         f"{card.validation}, on {card.cohort.eyes:,} eyes{events} of {card.cohort.patients:,} patients.",
         "Brackets hold 90% intervals. The baselines ran on the same folds.",
     )
-    lines = [*wording.inputs(card), *card.notes]
+    if card.splits:
+        st.dataframe(tables.splits_table(card), hide_index=True)
+        caption("As the papers report: the mean over networks, and the range that holds 90% of them.")
+    lines = [*wording.inputs(card), *card.notes, *card.checks]
     if card.cutoffs:
         lines.append(
             f"Cut-offs: {card.cutoffs.low:.3f} and {card.cutoffs.high:.3f}. {wording.promise(card, card.cutoffs)}"

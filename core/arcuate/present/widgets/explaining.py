@@ -1,5 +1,7 @@
 """The Explain page's two halves."""
 
+from functools import partial
+
 import streamlit as st
 
 from arcuate import api
@@ -7,7 +9,7 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.visits import describe
 from arcuate.cohort.write import write_csv
 from arcuate.model import Model
-from arcuate.present import wording
+from arcuate.present import tables, wording
 from arcuate.present.figures import importance
 from arcuate.present.widgets import background
 from arcuate.present.widgets.display import caption, chart, plain
@@ -17,7 +19,10 @@ _EYES = 300
 
 
 def shap_values(model: Model, cohort: Cohort) -> None:
-    card, name = model.card, f"shap-{model.card.id}-{cohort.digest}"
+    if model.card.further:
+        heads = {head.card.outcome.label: head for head in model.heads}
+        model = heads[st.selectbox("Outcome", heads)]
+    card, name = model.card, f"shap-{model.card.id}-{model.card.outcome.name}-{cohort.digest}"
     job = workspace().jobs.get(name)
     if job is None or (job.cancelled and st.button("Compute SHAP values")):
         background.start(
@@ -56,30 +61,23 @@ def shap_values(model: Model, cohort: Cohort) -> None:
 
 
 def lofo(model: Model, cohort: Cohort) -> None:
-    card, name = model.card, f"lofo-{model.card.id}-{cohort.digest}"
-    caption("The model's task is retrained on the loaded cohort without each input in turn, on the same folds.")
-    if st.button("Run LOFO", type="primary", disabled=background.running(name)):
-        settings = card.request.model_dump()
-        background.start(
-            name, "Leaving each input out", lambda progress: api.lofo(cohort, **settings, progress=progress)
-        )
-    table = background.follow(name)
+    card = model.card
+    caption("The model's task is retrained on the loaded cohort without each input in turn, on the same splits.")
+    groups = st.toggle("Leave out whole groups: who, pressure, function, structure, history")
+    compute = partial(api.lofo, cohort, groups=groups, **card.request.model_dump())
+    table = background.on_request(
+        f"lofo-{card.id}-{groups}-{cohort.digest}", "Run LOFO", "Leaving each input out", compute
+    )
     if table is None:
         return
     labels = table["feature"].map(lambda feature: describe(feature).label)
     needed = "; ".join(labels[table["p_value"] < 0.05])
-    st.markdown(f"Clearly worse without: **{plain(needed)}**." if needed else "No single input is clearly needed.")
+    st.markdown(f"Clearly worse without: **{plain(needed)}**." if needed else "None alone is clearly needed.")
     error = wording.metric_title(card, "brier" if card.kind == "yes-no" else "mae")
-    chart(
-        importance.intervals(labels.tolist(), table, f"Rise in {error} without it", "increase").add_vline(
-            0, line_width=1, line_color="grey"
-        ),
-        "lofo",
-    )
-    titles = {"feature": "Input", "increase": f"Rise in {error}", "lower": "From", "upper": "To", "p_value": "p"}
-    st.dataframe(table.assign(feature=labels).round(4).rename(columns=titles), hide_index=True)
+    chart(importance.intervals(labels.tolist(), table, f"{error}: rise without it", "increase", line=0), "lofo")
+    st.dataframe(tables.lofo_table(table, error[0].lower() + error[1:]), hide_index=True)
     caption(
-        "Intervals are 90%, for each input alone. The p-values are one-sided, and allow for the number of inputs.",
-        "Two inputs that carry the same information can each look unimportant.",
+        "Intervals are 90%, for each input alone. The corrected p is one-sided, and allows for overlapping splits and",
+        "for the number of inputs. Two inputs that carry the same information can each look unimportant.",
     )
     st.download_button("Download LOFO table", write_csv(table), "lofo.csv", "text/csv")

@@ -20,7 +20,7 @@ _YEARS = np.arange(0, 5.25, 0.5).tolist()
 
 def panel(model: Model, eye: Cohort) -> None:
     card = model.card
-    pressure = card.request.task == "iop-reduction"
+    pressure = (card.request.task, card.kind) == ("iop-reduction", "number")
     title = (
         "Progression: MD forecast"
         if card.kind == "forecast"
@@ -51,7 +51,7 @@ def panel(model: Model, eye: Cohort) -> None:
         if not pressure:
             caption(wording.visits_used(card))
     st.markdown("**Why: this eye's SHAP values**" + (", for the MD in 5 years" if card.kind == "forecast" else ""))
-    chart(importance.waterfall(api.explanation(model, eye), card), f"waterfall-{card.id}")
+    chart(importance.waterfall(api.explanation(model, eye), card), f"waterfall-{card.id}-{card.outcome.name}")
     caption(wording.provenance(card), *card.notes)
 
 

@@ -29,7 +29,7 @@ def choose_models() -> list[Card]:
     shared: dict[str, Any] = {"format_func": names.__getitem__, "persist_state": "session"}
     with st.popover("Models", icon=":material/tune:"):
         first = st.selectbox("IOP model", pressure, pressure.index(IOP_MODEL), key="iop-model", **shared)
-        more = st.multiselect("Your progression, diagnosis or custom models", others, key="more-models", **shared)
+        more = st.multiselect("Your progression, diagnosis and other models", others, key="more-models", **shared)
     return [cards[key] for key in (first, FORECAST_MODEL, *more)]
 
 
@@ -59,7 +59,7 @@ def enter_eye(cards: Sequence[Card]) -> Cohort | None:
             "Example: a simulated patient. Press **New patient** before you enter a real one.",
             icon=":material/science:",
         )
-    inputs = {entry.name: entry for card in cards for entry in card.inputs}
+    inputs = {entry.name: entry for card in cards for entry in card.inputs if entry.selected}
     series = {source_of(name) for name in inputs if source_of(name) != name}
     by_visit = [*_ALWAYS_BY_VISIT, *(name for name in SERIES if name in series and name not in _ALWAYS_BY_VISIT)]
     order = {name: rank for rank, name in enumerate(VARIABLES)}

@@ -22,6 +22,7 @@ from arcuate.store.jobs import Job
 
 _COOKIE = "arcuate_workspace"
 _KEPT = 64  # workspaces; the one unused for longest goes first
+_MEMOS = 24
 T = TypeVar("T")
 
 
@@ -42,7 +43,10 @@ class Workspace:
         memo = self._memo
         if key not in memo:
             memo[key] = compute()
-        return memo[key]
+        memo[key] = result = memo.pop(key)  # the most recently used come last
+        for stale in list(memo)[:-_MEMOS]:
+            del memo[stale]
+        return result
 
 
 async def _give_cookie(request: Request, call_next: RequestResponseEndpoint) -> Response:

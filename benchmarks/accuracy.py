@@ -1,0 +1,97 @@
+"""How right the models are, and whether the stated rates hold."""
+
+import numpy as np
+import pandas as pd
+from common import DATA, curved, figure, heading, row, run
+from scipy import stats
+
+from arcuate import api
+from arcuate.cohort.patients import patient_groups
+from arcuate.forecast.fitting import held_out_forecasts
+from arcuate.forecast.series import Series
+from arcuate.learn.metrics import bootstrap, estimate, mean_of
+
+SEED = 101  # no design choice was made on these folds
+
+
+def rate(count, total):
+    low, high = stats.binomtest(int(count), total).proportion_ci(0.9)
+    return f"{count / total:.1%} ({low:.1%} to {high:.1%})"
+
+
+def leaderboards():
+    kim, grape = api.dataset("kim2017"), api.dataset("grape")
+    by_row = kim.frame.sample(frac=1, random_state=0).assign(patient_id=range(499))
+    heading("Cohort", "Metric", "Default model", "Linear", "Best other", "Its gain over the default", "Linear's gain")
+    for name, cohort, options in [
+        ("GRAPE, IOP reduction", grape, {"task": "iop-reduction"}),
+        ("GRAPE, progression", grape, {"task": "progression"}),
+        ("Kim, each row a patient", by_row, {"task": "diagnosis"}),
+        ("Kim, by likely patient", kim, {"task": "diagnosis"}),
+        ("HRT", DATA / "hrt" / "GlaucomaM.csv", {"task": "custom", "target": "Class"}),
+        ("UWHVF, next MD", api.dataset("uwhvf"), {"task": "next-visit"}),
+        ("Simulated, curved", curved(1000, seed=SEED), {"task": "custom", "target": "score"}),
+    ]:
+        board = api.leaderboard(cohort, **options, seed=SEED)
+        table = board.table.set_index("model")
+        best, linear = table.drop("Default ensemble").iloc[0], table.filter(like="regression", axis=0).iloc[0]
+
+        def cell(one, key):
+            return figure(one[key], one[f"{key}_lower"], one[f"{key}_upper"])
+
+        row(
+            name, board.metric.upper(), cell(table.loc["Default ensemble"], board.metric), f"{linear[board.metric]:.3f}",
+            f"{best.name} {best[board.metric]:.3f}", cell(best, "versus_ours"), cell(linear, "versus_ours"),
+        )  # fmt: skip
+
+
+def intervals():
+    heading("Unseen patients within the 90% interval", "Share")
+    for name, cohort, task in (("GRAPE", "grape", "iop-reduction"), ("UWHVF, next MD", "uwhvf", "next-visit")):
+        row(name, figure(**api.train(api.dataset(cohort), task, seed=SEED).card.metrics["coverage"].model_dump()))
+
+
+def forecaster():
+    cohort = api.dataset("uwhvf")
+    pairs = held_out_forecasts(Series.of(cohort), patient_groups(cohort), SEED)
+    heading("UWHVF, from", "Pairs", "Forecast MAE, dB", "Last value MAE, dB", "Within the 90% interval")
+    for fields in (1, 3, 5):
+        own = pairs[pairs["fields"] == fields]
+        columns = (
+            (own["md"] - own["observed"]).abs(),
+            (own["last"] - own["observed"]).abs(),
+            own["observed"].between(own["lower"], own["upper"]),
+        )
+        draws = bootstrap(
+            dict(enumerate(mean_of(c.to_numpy(float)) for c in columns)), pd.factorize(own["patient"])[0], 0
+        )
+        row(
+            f"{fields} field{'s' * (fields > 1)}",
+            len(own),
+            *(figure(**estimate(one).model_dump(), decimals=2) for one in draws.values()),
+        )
+
+
+def nulls():
+    heading("Simulated", "Result")
+    aucs = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(150, 8)).repeat(2, axis=0) + rng.normal(0, 0.01, (300, 8))
+        frame = pd.DataFrame(x, columns=list("abcdfghj")).assign(
+            id=np.arange(150).repeat(2), eye=["OD", "OS"] * 150, glaucoma=rng.integers(2, size=150).repeat(2)
+        )
+        aucs.append(api.train(frame, "custom", target="glaucoma").card.metrics["auc"].value)
+    row(
+        "AUC on random labels with twin eyes, mean of 20 cohorts",
+        figure(np.mean(aucs), *stats.t.interval(0.9, 19, np.mean(aucs), stats.sem(aucs))),
+    )
+    paper = {"optimiser": "lm", "layers": [5], "decay": 0, "split": "65/15/20", "repeats": 10}
+    for name, options, cohorts in (("the IOP paper's network", paper, 100), ("the default model", {}, 10)):
+        tables = [api.lofo(curved(200, 10, seed), "custom", target="score", **options) for seed in range(cohorts)]
+        flagged = pd.concat(tables).query("feature > 'x_e'")["p_value"] < 0.05
+        row(f"Noise inputs that LOFO flags, {name}, {cohorts} cohorts", rate(flagged.sum(), len(flagged)))
+
+
+if __name__ == "__main__":
+    run(leaderboards, intervals, forecaster, nulls)

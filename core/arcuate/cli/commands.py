@@ -1,0 +1,186 @@
+"""The commands."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from arcuate import api
+from arcuate.card import LEVEL
+from arcuate.cli import options
+from arcuate.cli.console import emit, progress_bar, say
+from arcuate.cli.options import Level, shared
+from arcuate.cohort.datasets import DATASETS
+from arcuate.cohort.examples import EXAMPLES
+from arcuate.errors import InputError, quoted
+from arcuate.paths import BUNDLE
+from arcuate.present import wording
+from arcuate.store.library import FORECAST_MODEL
+
+commands = typer.Typer(
+    help="Glaucoma cohorts, models and decision support.", no_args_is_help=True, add_completion=False
+)
+Settings = dict[str, Any]
+Out = Annotated[Path | None, typer.Option(help="A folder for the model.")]
+
+
+@commands.command()
+def app(
+    port: Annotated[int | None, typer.Option(help="By default, the first free one from 8501.")] = None,
+    browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
+) -> None:
+    """Start the dashboard, on this computer only."""
+    from streamlit.web import cli
+
+    flags = ([f"--server.port={port}"] if port else []) + ([] if browser else ["--server.headless=true"])
+    cli.main(["run", str(BUNDLE / "streamlit_app.py"), *flags])
+
+
+@commands.command()
+@shared
+def read(cohort: api.Cohort) -> None:
+    """Print the cohort as understood."""
+    say(*options.unlisted(cohort))
+    if renamed := [f"{quoted(header)} as {name}" for header, name in cohort.mapping.items() if header != name]:
+        say(f"Read {', '.join(renamed[:30])}{', …' if renamed[30:] else '.'}")
+    emit(cohort.frame)
+
+
+@commands.command()
+@shared
+def train(cohort: api.Cohort, settings: Settings, out: Out = None) -> None:
+    """Train and validate a model, and print its card."""
+    say(*api.check(cohort, **settings))
+    with progress_bar("Training") as progress:
+        card = api.train(cohort, **settings, out=out, progress=progress).card
+    say(
+        wording.provenance(card),
+        *wording.inputs(card),
+        *card.notes,
+        *wording.cautions(card),
+        *[card.verdict] * card.useful,
+    )
+    emit(card.model_dump_json(indent=2) + "\n")
+
+
+@commands.command()
+@shared
+def predict(model: api.Model, cohort: api.Cohort, level: Level = LEVEL) -> None:
+    """Print each eye's prediction and interval, or its probability and decision."""
+    table = api.predict(model, cohort, level=level)
+    say(wording.visits_used(model.card))
+    emit(table)
+
+
+@commands.command()
+@shared
+def explain(model: api.Model, cohort: api.Cohort) -> None:
+    """Print each eye's SHAP values."""
+    with progress_bar("Explaining") as progress:
+        table = api.explain(model, cohort, progress=progress)
+    emit(table)
+
+
+@commands.command()
+@shared
+def lofo(
+    cohort: api.Cohort,
+    settings: Settings,
+    groups: Annotated[bool, typer.Option(help="Leave out the variable table's groups, not single inputs.")] = False,
+    group: Annotated[list[str] | None, typer.Option(help="A group of your own, as NAME=A,B.")] = None,
+    level: Level = LEVEL,
+) -> None:
+    """Print how much the error (MAE, or Brier score) rises without each input."""
+    own = {name: options.names(text) for name, text in options.pairs("--group", group).items()}
+    with progress_bar("Leaving each input out") as progress:
+        table = api.lofo(cohort, **settings, groups=own or groups, level=level, progress=progress)
+    emit(table)
+
+
+@commands.command()
+@shared
+def leaderboard(cohort: api.Cohort, settings: Settings) -> None:
+    """Print how the usual kinds of model and the trivial answer do on the same folds."""
+    with progress_bar("Training every kind of model") as progress:
+        board = api.leaderboard(cohort, **settings, progress=progress)
+    say(board.verdict)
+    emit(board.table)
+
+
+@commands.command()
+@shared
+def optimism(cohort: api.Cohort, settings: Settings) -> None:
+    """Print a network's figures as the papers would report them, beside the honest ones."""
+    with progress_bar("Training 40 networks") as progress:
+        table = api.optimism(cohort, **settings, progress=progress)
+    say(wording.OPTIMISM)
+    emit(table)
+
+
+@commands.command()
+@shared
+def validate(
+    model: api.Model,
+    cohort: api.Cohort,
+    drift: Annotated[bool, typer.Option(help="Print how the inputs differ, not the figures.")] = False,
+    out: Annotated[Path | None, typer.Option(help="A folder for the recalibrated model.")] = None,
+) -> None:
+    """Print a saved model's figures on another cohort, as it is and recalibrated."""
+    result = api.validate(model, cohort, out=out)
+    say(result.verdict, *result.notes)
+    emit(result.drift if drift else result.table)
+
+
+@commands.command()
+@shared
+def study(cohort: api.Cohort, settings: Settings, out: Annotated[Path, typer.Option(help="A zip file.")]) -> None:
+    """Write an HTML report with the TRIPOD+AI items, its tables as CSV, and the command that reproduces it."""
+    if out.suffix.lower() != ".zip":
+        raise InputError(f"--out names a zip file, such as study.zip, not {quoted(out)}.")
+    with progress_bar("Writing the report") as progress:
+        out.write_bytes(api.study(cohort, **settings, progress=progress))
+    say(f"Wrote {out}.")
+
+
+@commands.command()
+@shared
+def forecast(
+    cohort: api.Cohort,
+    years: Annotated[str, typer.Option(help="After each eye's last visit.")] = "1,2,5",
+    level: Level = LEVEL,
+) -> None:
+    """Print each eye's MD forecast, if care continues as usual."""
+    try:
+        ahead = [float(year) for year in years.split(",")]
+    except ValueError:
+        raise InputError(f"--years takes numbers such as 1,2,5, not {quoted(years)}.") from None
+    emit(api.forecast(cohort, ahead, level=level, model=options.model(FORECAST_MODEL)))
+
+
+@commands.command()
+def example(
+    name: Annotated[str, typer.Argument(help=f"One of {', '.join(EXAMPLES)}.")],
+    patients: Annotated[int | None, typer.Option(help="In place of the example's own size.")] = None,
+    seed: int = 0,
+) -> None:
+    """Print a simulated cohort."""
+    cohort = api.example(name, patients=patients, seed=seed)
+    say(wording.cohort_size(cohort))
+    emit(cohort.frame)
+
+
+@commands.command()
+def dataset(name: Annotated[str, typer.Argument(help=f"One of {', '.join(DATASETS)}.")]) -> None:
+    """Print a public cohort, from ARCUATE_DATA or else by download."""
+    cohort = api.dataset(name)
+    say(wording.cohort_size(cohort), f"Source: {cohort.source}. Licence: {cohort.licence}.", *cohort.findings)
+    emit(cohort.frame)
+
+
+def main() -> None:
+    try:
+        commands(prog_name="arcuate")
+    except (InputError, OSError) as error:
+        say(error)
+        sys.exit(2)

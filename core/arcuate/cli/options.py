@@ -1,0 +1,106 @@
+"""The arguments that several commands share, declared once."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from typing import Annotated, Any, get_args
+
+import typer
+
+from arcuate import api, request
+from arcuate.cli.console import say
+from arcuate.errors import InputError, quoted
+from arcuate.learn.tasks import TASKS
+from arcuate.present import wording
+
+_SHOWN_FINDINGS = 20
+ModelName = Annotated[str, typer.Argument(help="A model's folder, exported zip or id; iop-reduction is shipped.")]
+Level = Annotated[float, typer.Option(help="The level of the intervals.")]
+
+
+def _network(text: str) -> Any:
+    return typer.Option(help=text, rich_help_panel="A single network")
+
+
+def _choices(kind: Any) -> str:
+    return f"One of {', '.join(get_args(kind))}."
+
+
+def pairs(option: str, entries: list[str] | None) -> dict[str, str]:
+    parts = [entry.rpartition("=") for entry in entries or []]
+    for key, _, value in parts:
+        if not key:
+            raise InputError(f"{option} takes NAME=VALUE, not {quoted(value)}.")
+    return {key.strip(): value.strip() for key, _, value in parts}
+
+
+def names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def cohort(
+    file: Annotated[str, typer.Argument(help="A CSV or Excel file, or - for standard input.")],
+    maps: Annotated[list[str] | None, typer.Option("--map", help="HEADER=VARIABLE, =other or =ignore.")] = None,
+    answers: Annotated[list[str] | None, typer.Option("--answer", help="KEY=CHOICE, when asked.")] = None,
+) -> api.Cohort:
+    source, name = (sys.stdin.buffer.read(), "standard input") if file == "-" else (file, None)
+    found = api.read(source, name=name, mapping=pairs("--map", maps), answers=pairs("--answer", answers))
+    say(wording.cohort_size(found), *found.findings[:_SHOWN_FINDINGS])
+    if any(finding.level == "problem" for finding in found.findings):
+        say(wording.LEFT_OUT)
+    if len(found.findings) > _SHOWN_FINDINGS:
+        say(f"There are {len(found.findings) - _SHOWN_FINDINGS} more findings, which `arcuate read` lists.")
+    return found
+
+
+def unlisted(found: api.Cohort) -> tuple[object, ...]:
+    return found.findings[_SHOWN_FINDINGS:]
+
+
+def model(model: ModelName) -> api.Model:
+    loaded = api.load_model(model)
+    card = loaded.card
+    say(wording.provenance(card), wording.inputs(card)[0], *wording.cautions(card), *card.notes, wording.DISCLAIMER)
+    return loaded
+
+
+def settings(
+    task: Annotated[str, typer.Option(help=f"One of {', '.join(TASKS)}.")],
+    target: Annotated[str | None, typer.Option(help="The outcome column, in place of the task's own.")] = None,
+    positive: Annotated[str | None, typer.Option(help="Which of the outcome's two values is the event.")] = None,
+    case: Annotated[int | None, typer.Option(help="The severity task's case study, 1 to 7.")] = None,
+    features: Annotated[str | None, typer.Option(help="The inputs, as A,B, in place of the task's own.")] = None,
+    recipe: Annotated[str, typer.Option(help=_choices(request.Recipe))] = "default",
+    repeats: Annotated[int | None, typer.Option(help="How many times to validate, on new splits.")] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same result.")] = 0,
+    layers: Annotated[str | None, _network("The hidden layers, as 33,11.")] = None,
+    activation: Annotated[str | None, _network(_choices(request.Activation))] = None,
+    architecture: Annotated[str | None, _network(_choices(request.Architecture))] = None,
+    optimiser: Annotated[str | None, _network(_choices(request.Optimiser))] = None,
+    learning_rate: Annotated[float | None, _network("Not used by lm.")] = None,
+    decay: Annotated[float | None, _network("The L2 penalty.")] = None,
+    epochs: Annotated[int | None, _network("At most.")] = None,
+    split: Annotated[str | None, _network("A number of folds; or 80/20; or 65/15/20, which stops early.")] = None,
+    search: Annotated[bool, _network("Search over the settings that are not given.")] = False,
+    select: Annotated[bool, _network("Select inputs with a genetic algorithm.")] = False,
+) -> dict[str, Any]:
+    given = dict(locals())
+    return given | {"features": features and names(features), "layers": layers and request.parse_layers(layers)}
+
+
+def shared(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command's parameters named `model`, `cohort` or `settings` the arguments of the functions above."""
+    own = inspect.signature(command).parameters
+    makers: dict[str, Callable[..., Any]] = {"model": model, "cohort": cohort, "settings": settings}
+    taken = {name: inspect.signature(makers[name]).parameters for name in own if name in makers}
+
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        made = {name: makers[name](**{key: given.pop(key) for key in keys}) for name, keys in taken.items()}
+        command(**made, **given)
+
+    parameters = [one for name in own for one in (taken[name].values() if name in taken else [own[name]])]
+    run.__signature__ = inspect.Signature([one.replace(kind=one.KEYWORD_ONLY) for one in parameters])  # type: ignore[attr-defined]
+    run.__annotations__ = {one.name: one.annotation for one in parameters}
+    return run

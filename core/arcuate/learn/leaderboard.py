@@ -1,0 +1,150 @@
+"""Every usual kind of model on the same folds, against the trivial answer."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+from sklearn import ensemble, naive_bayes, neighbors, svm
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
+
+from arcuate.device import in_parallel, one_thread
+from arcuate.learn.baselines import baseline_names, baselines, standardised
+from arcuate.learn.delong import auc_difference
+from arcuate.learn.metrics import METRICS, estimate, holm
+from arcuate.learn.problem import Problem
+from arcuate.learn.scoring import gain, resample
+from arcuate.learn.splits import FOLDS, Split, patient_folds
+from arcuate.learn.validation import as_recipe, held_out, repeat_splits
+from arcuate.progress import Progress, part, silent
+
+_MOST_ROWS = {"Support vector machine": 3000}  # the others learn from up to _MOST_ROWS_ELSE
+_MOST_ROWS_ELSE = 30_000
+ENSEMBLE, NETWORK = "Default ensemble", "Single network"
+
+
+@dataclass(frozen=True, eq=False)
+class Leaderboard:
+    table: pd.DataFrame
+    metric: str
+    verdict: str
+
+
+@one_thread()
+def leaderboard(problem: Problem, progress: Progress = silent) -> Leaderboard:
+    """`gain` is over the trivial answer and `versus_ours` over the requested model; positive is better.
+
+    `p_value` is one-sided for the gain and Holm-adjusted. `versus_p` is two-sided. For AUC, both are DeLong's.
+    """
+    ours = ENSEMBLE if problem.ensemble else NETWORK
+    problem = problem.head(0)
+    if len(problem.network.shares) > 1:  # folds test every eye, which a comparison needs
+        splits = repeat_splits(
+            replace(as_recipe(problem, "default"), network=problem.network.changed({"split": "5"})), 0
+        )
+    else:
+        splits = repeat_splits(problem, 0)
+    names, scores = baseline_names(problem), {}
+    for number, (name, recipe) in enumerate(((ENSEMBLE, "default"), (NETWORK, "network"))):
+        scores[name] = held_out(as_recipe(problem, recipe), splits, part(progress, number, 4))
+    with threadpool_limits(1):
+        answers = in_parallel(lambda split, report: _others(problem, split, report), splits, part(progress, 1, 2))
+    for split, others, simple in zip(splits, answers, baselines(problem, splits), strict=True):
+        for name, values in (others | {names[who]: values for who, values in simple.items()}).items():
+            scores.setdefault(name, np.empty(len(problem.y)))[~split.train] = values
+
+    trivial, metrics = names.get("line", names["trivial"]), METRICS[problem.kind]
+    constant = "" if problem.last_value else names["trivial"]
+    draws = resample(metrics, problem.y, scores, problem.patient, problem.request.seed, constant)
+    metric = next(iter(metrics))
+
+    def z(name: str, other: str) -> float:
+        if problem.binary:
+            pair = (scores[one] * (one != constant) for one in (name, other))
+            difference, se = auc_difference(problem.y, next(pair), next(pair), problem.patient)
+        else:
+            difference, se = gain(draws, name, other)[0], np.nanstd(gain(draws, name, other)[1:])
+        return difference / max(se, 1e-12)
+
+    def row(name: str) -> dict[str, Any]:
+        found = {
+            metric: draws[name][metric],
+            "gain": gain(draws, name, trivial),
+            "versus_ours": gain(draws, name, ours),
+        }
+        cells = {
+            f"{key}_{end}".removesuffix("_value"): number
+            for key, values in found.items()
+            for end, number in estimate(values).model_dump().items()
+        }
+        return {
+            "model": name,
+            **cells,
+            "p_value": special.ndtr(-z(name, trivial)),
+            "versus_p": 2 * special.ndtr(-abs(z(name, ours))),
+        }
+
+    table = pd.DataFrame(map(row, scores)).sort_values("gain", ascending=False, ignore_index=True)
+    rivals = ~table["model"].isin([trivial, names["trivial"]])
+    table["p_value"] = pd.Series(holm(table["p_value"][rivals].to_numpy()), table.index[rivals])
+    winners, against = table["model"][table["p_value"] < 0.05], trivial[0].lower() + trivial[1:]
+    verdict = (
+        f"{len(winners)} of {rivals.sum()} models clearly beat the trivial answer ({against}). "
+        f"First is: {winners.iloc[0]}."
+        if len(winners)
+        else f"Nothing clearly beats the trivial answer ({against}). This cohort does not support more than that."
+    )
+    return Leaderboard(table, metric, verdict)
+
+
+def _others(problem: Problem, split: Split, progress: Progress) -> dict[str, np.ndarray]:
+    z, result = standardised(problem, split).T.numpy(), {}
+    order = np.random.default_rng(split.seed).permutation(np.flatnonzero(split.train))
+    if problem.binary:  # events spread evenly, so that a cut keeps some
+        place = pd.Series(problem.y[order]).groupby(problem.y[order]).rank(method="first", pct=True)
+        order = order[np.argsort(place.to_numpy(), kind="stable")]
+    names = [
+        "Random forest",
+        "Boosted trees",
+        "Support vector machine",
+        "Nearest neighbours",
+        *["Naive Bayes"] * problem.binary,
+    ]
+    for number, name in enumerate(names):
+        progress(number / len(names))
+        rows = order[: _MOST_ROWS.get(name, _MOST_ROWS_ELSE)]
+        inner = PredefinedSplit(patient_folds(*problem.strata(rows), FOLDS - 2, split.seed))
+        model = _estimator(name, problem.binary, inner, len(rows), split.seed % 2**32).fit(z[rows], problem.y[rows])
+        result[name] = model.predict_proba(z[~split.train])[:, 1] if problem.binary else model.predict(z[~split.train])
+    return result
+
+
+def _estimator(name: str, binary: bool, inner: PredefinedSplit, rows: int, seed: int) -> Any:
+    """What needs tuning is tuned on inner folds of the training patients."""
+
+    def tuned(model: Any, **grid: list[float]) -> GridSearchCV:
+        return GridSearchCV(model, grid, cv=inner, scoring="roc_auc" if binary else "neg_mean_squared_error")
+
+    if name == "Random forest":
+        forest = ensemble.RandomForestClassifier if binary else ensemble.RandomForestRegressor
+        return forest(
+            200, min_samples_leaf=1 if binary else 5, max_features="sqrt" if binary else 0.5, random_state=seed
+        )
+    if name == "Boosted trees":
+        boosted = ensemble.HistGradientBoostingClassifier if binary else ensemble.HistGradientBoostingRegressor
+        return boosted(
+            learning_rate=0.05, max_depth=4, max_iter=150, min_samples_leaf=10, early_stopping=False, random_state=seed
+        )
+    if name == "Nearest neighbours":
+        near = neighbors.KNeighborsClassifier if binary else neighbors.KNeighborsRegressor
+        return tuned(near(), n_neighbors=[k for k in (3, 7, 15, 31) if k <= max(3, rows // 3)])
+    if name == "Naive Bayes":
+        return naive_bayes.GaussianNB(var_smoothing=1e-3)
+    if binary:
+        return CalibratedClassifierCV(svm.SVC(), cv=inner, ensemble=False)
+    return TransformedTargetRegressor(tuned(svm.SVR(), C=[0.3, 1, 3]), transformer=StandardScaler())

@@ -1,0 +1,160 @@
+"""Results as tables for people to read, on a page or in a report."""
+
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+
+from arcuate.card import Card, Estimate
+from arcuate.cohort.visits import describe
+from arcuate.present.wording import headline, metric_title, metric_value, number, span
+
+
+def predictors(card: Card) -> dict[str, dict[str, Estimate]]:
+    """The model's metrics and its baselines', under their names."""
+    return {"This model": card.metrics} | {
+        card.baseline_names.get(who, who): named for who, named in card.baselines.items()
+    }
+
+
+def metrics_table(card: Card) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"On unseen patients": metric_title(card, name)}
+        | {who: metric_value(name, named[name]) if name in named else "" for who, named in predictors(card).items()}
+        for name in card.metrics
+    )
+
+
+def models_table(cards: Iterable[Card]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Model": card.name,
+            "Patients": card.cohort.patients,
+            "On unseen patients (90% interval)": headline(card),
+            "Beats the trivial answer": "yes" if card.useful else "no",
+            "Id": card.id,
+        }
+        for card in cards
+    )
+
+
+def by_outcome(cards: Iterable[Card]) -> dict[str, list[Card]]:
+    """Models that can be compared, because they predict the same thing."""
+    groups: dict[str, list[Card]] = {}
+    for card in cards:
+        groups.setdefault(card.outcome.label + " forecast" * (card.kind == "forecast"), []).append(card)
+    return groups
+
+
+def comparison_table(cards: Iterable[Card], names: Mapping[str, str]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"Model": names[card.id], "Inputs": len(card.inputs)}
+        | {metric_title(card, name): metric_value(name, estimate) for name, estimate in card.metrics.items()}
+        for card in cards
+    )
+
+
+def _interval(table: pd.DataFrame, value: str = "value", prefix: str = "", metric: str = "") -> list[str]:
+    """Each row's figure with its interval, in the style of `metric` or of the row's own."""
+    return [
+        metric_value(
+            metric or row["metric"],
+            Estimate(value=row[value], lower=row[f"{prefix}lower"], upper=row[f"{prefix}upper"]),
+        )
+        if pd.notna(row[value])
+        else "too few"
+        for row in table.to_dict("records")
+    ]
+
+
+def _p(values: pd.Series) -> list[str]:
+    return ["" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}" for p in values]
+
+
+def splits_table(card: Card) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"Single networks, on their": f"{part} rows"}
+        | {metric_title(card, name): metric_value(name, estimate) for name, estimate in named.items()}
+        for part, named in card.splits.items()
+    )
+
+
+def leaderboard_table(card: Card, table: pd.DataFrame, metric: str) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Model": table["model"],
+            metric_title(card, metric): _interval(table, metric, f"{metric}_", metric),
+            "Gain over the trivial answer": _interval(table, "gain", "gain_", "gain"),
+            "p": _p(table["p_value"]),
+            "Gain over this model": _interval(table, "versus_ours", "versus_ours_", "gain"),
+            "p, two-sided": _p(table["versus_p"]),
+        }
+    )
+
+
+def _crossed(card: Card, table: pd.DataFrame, rows: str, title: str) -> pd.DataFrame:
+    """A row for each value of `rows`, and a column for each metric."""
+    cells = table.assign(text=_interval(table), metric=[metric_title(card, name) for name in table["metric"]])
+    wide = cells.pivot(index=rows, columns="metric", values="text").loc[cells[rows].unique(), cells["metric"].unique()]
+    return wide.fillna("").rename_axis(index=title, columns=None).reset_index()
+
+
+def optimism_table(card: Card, table: pd.DataFrame) -> pd.DataFrame:
+    return _crossed(card, table, "reporting", "Way of reporting")
+
+
+def external_table(card: Card, table: pd.DataFrame) -> pd.DataFrame:
+    names = {
+        "saved": "As saved",
+        "recalibrated": "Recalibrated",
+        "trivial": card.baseline_names.get("trivial", "Trivial"),
+    }
+    own = table[table["outcome"] == card.outcome.name]
+    return _crossed(card, own.assign(predictor=own["predictor"].map(names)), "predictor", "On this cohort")
+
+
+def drift_table(table: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Input": [describe(name).title for name in table["feature"]],
+            "Mean in training": table["training_mean"].astype(float).round(2),
+            "Mean here": table["mean"].round(2),
+            "Shift (training SDs)": table["shift_in_sd"].round(2),
+            "Outside the training range": table["outside_range"].map("{:.0%}".format),
+            "Missing": table["missing"].map("{:.0%}".format),
+            "Drifted": table["drifted"].map({True: "yes", False: ""}),
+        }
+    )
+
+
+def subgroup_table(card: Card, table: pd.DataFrame) -> pd.DataFrame:
+    columns = {"Subgroup": table["subgroup"], "Patients": table["patients"]}
+    return pd.DataFrame(columns | {metric_title(card, table["metric"].iloc[0]): _interval(table)})
+
+
+def odds_table(table: pd.DataFrame) -> pd.DataFrame:
+    rows = table.to_dict("records")
+    groups = {
+        f"{side.capitalize()} the outcome, mean (SD)": [
+            f"{number(row[f'mean_{side}'], 2)} ({row[f'sd_{side}']:.2f})" for row in rows
+        ]
+        for side in ("without", "with")
+    }
+    ratios = [
+        f"{row['odds_ratio']:.2f} ({span(row['lower'], row['upper'], 2)})"
+        if pd.notna(row["odds_ratio"])
+        else "no overlap"
+        for row in rows
+    ]
+    inputs = {"Input": [describe(name).label for name in table["feature"]], "For": table["per"]}
+    return pd.DataFrame(inputs | groups | {"Odds ratio": ratios, "p": _p(table["p_value"])})
+
+
+def lofo_table(table: pd.DataFrame, error: str) -> pd.DataFrame:
+    columns = {"Left out": [describe(name).label for name in table["feature"]]}
+    columns |= {f"Rise in {error}": _interval(table, "increase", metric="gain"), "p, corrected": _p(table["p_value"])}
+    if "paper_p_value" in table:
+        columns |= {
+            "The paper's rise in RMSE": table["paper_increase"].round(3),
+            "The paper's p": _p(table["paper_p_value"]),
+        }
+    return pd.DataFrame(columns)

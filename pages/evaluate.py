@@ -1,0 +1,26 @@
+import streamlit as st
+
+from arcuate.present import wording
+from arcuate.present.widgets import evaluating
+from arcuate.present.widgets.cards import choose_model
+from arcuate.present.widgets.display import caption, refusals, warn
+
+st.title("Evaluate")
+model = choose_model(lambda card: card.kind != "forecast", "There is no model to evaluate yet.")
+warn(*wording.cautions(model.card))
+caption(wording.provenance(model.card), model.card.verdict if model.card.useful else "")
+
+views = {
+    "Plots": evaluating.plots,
+    "Subgroups": evaluating.subgroups,
+    "Leaderboard": evaluating.leaderboard,
+    "Optimism": evaluating.optimism,
+    "Learning curve": evaluating.learning_curve,
+    "Odds ratios": evaluating.odds_ratios,
+    "Another cohort": evaluating.another_cohort,
+    "Report": evaluating.report,
+}
+for tab, view in zip(st.tabs(list(views), key="evaluate-tab", on_change="rerun"), views.values(), strict=True):
+    if tab.open:
+        with tab, refusals():
+            view(model)
