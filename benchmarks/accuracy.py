@@ -40,7 +40,8 @@ def leaderboards():
             return figure(one[key], one[f"{key}_lower"], one[f"{key}_upper"])
 
         row(
-            name, board.metric.upper(), cell(table.loc["Default ensemble"], board.metric), f"{linear[board.metric]:.3f}",
+            name, board.metric.upper(), cell(table.loc["Default ensemble"], board.metric),
+            f"{linear[board.metric]:.3f}",
             f"{best.name} {best[board.metric]:.3f}", cell(best, "versus_ours"), cell(linear, "versus_ours"),
         )  # fmt: skip
 

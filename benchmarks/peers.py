@@ -71,24 +71,28 @@ def protocol():
 
 
 def lofo():
-    heading("LOFO: 13 inputs, 10 repeats, 270 rows", "Seconds", "Times ours", "RMSE with all inputs")
+    heading("LOFO: 13 inputs, 10 repeats, 270 rows", "Seconds", "RMSE with all inputs")
     frame = curved(270, seed=7)
-    options = {
-        "target": "score",
-        "optimiser": "lm",
-        "layers": [5],
-        "decay": 0,
-        "epochs": 1000,
-        "split": "65/15/20",
-        "repeats": 10,
-    }
     cohort, names = api.read(frame), frame.columns[:13].tolist()
-    ours = seconds(lambda: api.lofo(cohort, "custom", **options), runs=5)[0]
-    row("Arcuate, the IOP paper's network", ours, 1, api.train(cohort, "custom", **options).card.metrics["rmse"].value)
+    for name, network in {
+        "5 tanh, the IOP paper's way": {
+            "layers": [5],
+            "optimiser": "lm",
+            "decay": 0,
+            "epochs": 1000,
+            "split": "65/15/20",
+        },
+        "5 tanh, Adam": {"layers": [5], "epochs": 100, "split": "80/20"},
+        "100 ReLU, Adam": {"layers": [100], "activation": "relu", "epochs": 100, "split": "80/20"},
+    }.items():
+        options = {"task": "custom", "target": "score", "repeats": 10} | network
+        time = seconds(lambda options=options: api.lofo(cohort, **options), runs=5)[0]
+        row(f"Arcuate: {name}", time, api.train(cohort, **options).card.metrics["rmse"].value)
     splits, scoring = ShuffleSplit(10, test_size=0.2, random_state=0), "neg_root_mean_squared_error"
     for name, network in {
         "5 tanh, L-BFGS": MLPRegressor(hidden_layer_sizes=(5,), activation="tanh", solver="lbfgs", random_state=0),
-        "its defaults": MLPRegressor(random_state=0),
+        "5 tanh, Adam": MLPRegressor(hidden_layer_sizes=(5,), activation="tanh", random_state=0),
+        "100 ReLU, Adam (its defaults)": MLPRegressor(random_state=0),
     }.items():
         peer = make_pipeline(StandardScaler(), network)
 
@@ -98,9 +102,9 @@ def lofo():
                     Dataset(frame, "score", names), scoring, model=peer, cv=splits, n_jobs=jobs
                 ).get_importance()
 
-        time, _, jobs = at_best_threads(importance)
+        time, jobs = min((seconds(lambda jobs=jobs: importance(jobs))[0], jobs) for jobs in (1, 2, 2))
         error = -cross_val_score(peer, frame[names], frame["score"], cv=splits, scoring=scoring).mean()
-        row(f"lofo-importance, MLP with {name} (jobs: {jobs})", time, time / ours, error)
+        row(f"lofo-importance: {name} (jobs: {jobs})", time, error)
 
 
 def shapley():

@@ -10,9 +10,10 @@ from scipy.optimize import least_squares
 from torch import nn
 
 from arcuate import api
+from arcuate.learn.gradients import Batch
 from arcuate.learn.levenberg import levenberg_marquardt
 from arcuate.learn.networks import Networks
-from arcuate.learn.optimisers import Batch, descend
+from arcuate.learn.optimisers import descend
 from arcuate.learn.problem import prepare
 from arcuate.learn.validation import fit_splits, repeat_splits
 from arcuate.request import Request

@@ -101,6 +101,8 @@ def eye_table(cohort: Cohort, names: Sequence[str], window: Window) -> pd.DataFr
             source, how = _SUMMARIES[name]
             values = cohort.frame[source][inside].groupby(eye[inside])
             table[name] = values.mean() if how == "mean" else (values.last() - values.first()).where(values.count() > 1)
+        elif len(cohort.eyes) == len(cohort.frame):
+            table[name] = cohort.frame[name]
         else:
             table[name] = cohort.frame[name][known].groupby(eye[known]).last()
     return pd.DataFrame(table, index=cohort.eyes.index)
@@ -137,7 +139,8 @@ def refused_eyes(cohort: Cohort, column: str, window: Window | None = None) -> n
 
 
 def recorded(cohort: Cohort, column: str, how: Literal["first", "last", "max"] = "first") -> pd.Series:
-    return cohort.frame[column].groupby(cohort.eye_index).agg(how)
+    single = len(cohort.eyes) == len(cohort.frame)
+    return cohort.frame[column] if single else cohort.frame[column].groupby(cohort.eye_index).agg(how)
 
 
 def _after(cohort: Cohort, window: Window) -> pd.DataFrame:

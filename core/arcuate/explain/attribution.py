@@ -33,17 +33,22 @@ def explain_inputs(model: Model, eyes: pd.DataFrame, table: pd.DataFrame, progre
             outputs.append(ensemble.output(torch.where(own, block[:, None, None], background).flatten(0, 2)))
         return torch.cat(outputs).view(len(rows), len(masks), -1).double().mean(dim=2).T.cpu().numpy()
 
-    players, samples = x.shape[1], full_budget(x.shape[1])
+    def solve(rows: torch.Tensor, samples: int, heard: Progress = silent) -> np.ndarray:
+        blocks = rows.tensor_split(min(len(rows), 2 * -(-len(rows) // (2 * _EYES_A_CALL))))
+        parts = in_parallel(
+            lambda own, report: shapley(partial(worth, own, report), x.shape[1], samples), blocks, heard
+        )
+        return np.concatenate(parts)
+
+    samples = full_budget(x.shape[1])
     if len(x) > 4 * _PILOT:
-        samples = least_budget(partial(worth, x[:: len(x) // _PILOT][:_PILOT], silent), players)
-    blocks = x.tensor_split(min(len(x), 2 * -(-len(x) // (2 * _EYES_A_CALL))) if len(x) > _PILOT else 1)
-    parts = in_parallel(lambda rows, report: shapley(partial(worth, rows, report), players, samples), blocks, progress)
+        samples = least_budget(partial(solve, x[:: len(x) // _PILOT][:_PILOT]), x.shape[1])
     inputs = model.card.inputs
     return Explanation(
         eyes.reset_index(drop=True),
         np.full(len(x), float(ensemble.output(background).double().mean())),
         ensemble.output(x).double().cpu().numpy(),
-        pd.DataFrame(np.concatenate(parts), columns=[entry.name for entry in inputs]),
+        pd.DataFrame(solve(x, samples, progress), columns=[entry.name for entry in inputs]),
         table.reset_index(drop=True),
         {entry.name: entry.label for entry in inputs},
         {entry.name: entry.unit for entry in inputs},

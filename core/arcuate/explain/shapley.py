@@ -48,13 +48,13 @@ def full_budget(players: int) -> int:
     return 2**players if players <= _ENUMERATED else _SAMPLES + 10 * players
 
 
-def least_budget(pilot: Worth, players: int) -> int:
-    """The fewest coalitions that give a few eyes what the full budget gives them. Smooth models need few."""
+def least_budget(pilot: Callable[[int], np.ndarray], players: int) -> int:
+    """The fewest coalitions from which `pilot` gives a few eyes what the full budget gives. Smooth models need few."""
     full = full_budget(players)
     fewer = [samples for samples in _FEWER if 10 * players <= samples < full]
-    reference = shapley(pilot, players, full) if fewer else np.zeros(1)
+    reference = pilot(full) if fewer else np.zeros(1)
     limit = _AGREEMENT * np.abs(reference).max()
-    return next((n for n in fewer if np.abs(shapley(pilot, players, n) - reference).max() <= limit), full)
+    return next((n for n in fewer if np.abs(pilot(n) - reference).max() <= limit), full)
 
 
 def shapley(worth: Worth, players: int, samples: int) -> np.ndarray:

@@ -12,9 +12,10 @@ from arcuate.device import best_device, in_parallel
 from arcuate.learn.calibration import calibrate
 from arcuate.learn.encoding import Encoding
 from arcuate.learn.ensemble import ACTIVATION, Ensemble, Members
+from arcuate.learn.gradients import Batch
 from arcuate.learn.linear import tuned_linear
 from arcuate.learn.networks import Networks
-from arcuate.learn.optimisers import Batch, descend, loss
+from arcuate.learn.optimisers import descend, loss
 from arcuate.learn.problem import Problem
 from arcuate.learn.splits import FOLDS, Split, patient_folds
 from arcuate.progress import Progress, part, silent

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from arcuate.learn.gradients import Batch
 from arcuate.learn.networks import Networks, Use
-from arcuate.learn.optimisers import Batch
 
 MAX_JACOBIAN = 20_000_000  # entries, for one network
 _DAMPING, _LEAST, _MOST = 1e-3, 1e-12, 1e10
@@ -40,24 +40,25 @@ def levenberg_marquardt(
         which = active.nonzero()[:, 0]
         values, trace = flat[which], list[Use]()
         residual = residuals(values.detach().requires_grad_(), which, trace)
-        jacobian = _jacobian(residual, trace, len(start.weights)).double()
+        jacobian = _jacobian(residual, trace, len(start.weights))
         before = error(residual := residual.detach(), values)
-        gradient = jacobian @ residual.flatten(1).double()[..., None] + decay * values[..., None]
+        gradient = jacobian @ residual.flatten(1)[..., None] + decay * values[..., None]
         wide = jacobian.shape[1] > jacobian.shape[2]  # more parameters than residuals: solve the smaller system
         gram = jacobian.mT @ jacobian if wide else jacobian @ jacobian.mT
-        identity = torch.eye(gram.shape[1], dtype=gram.dtype, device=gram.device)
 
         trying = torch.arange(len(which), device=flat.device)
         while len(trying):
             own = which[trying]
-            ridge, g = (damping[own] + decay)[:, None, None], gradient[trying]
-            factor = torch.linalg.cholesky_ex(gram[trying] + ridge * identity).L
+            ridge, g = (damping[own] + decay).to(flat.dtype)[:, None, None], gradient[trying]
+            damped = gram[trying]
+            damped.diagonal(dim1=1, dim2=2).add_(ridge[:, 0])
+            factor = torch.linalg.cholesky_ex(damped).L  # one that fails gives a worse step, and so more damping
             if wide:
-                j = jacobian[trying]
-                step = (g - j @ torch.cholesky_solve(j.mT @ g, factor)) / ridge
+                j, pull = jacobian[trying], decay / ridge * values[trying, :, None]
+                step = pull + j @ torch.cholesky_solve(residual[trying].flatten(1)[..., None] - j.mT @ pull, factor)
             else:
                 step = torch.cholesky_solve(g, factor)
-            proposed = values[trying] - step[..., 0].to(flat.dtype)
+            proposed = values[trying] - step[..., 0]
             after = error(residuals(proposed, own), proposed)
             better = after < before[trying]
             flat[own[better]] = proposed[better]

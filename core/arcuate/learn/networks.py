@@ -7,8 +7,10 @@ Shapes: B networks fall into G groups, whose B / G members share one input. Rows
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -17,15 +19,22 @@ from torch.nn import functional
 class Activation(NamedTuple):
     usual: Callable[[Tensor], Tensor]
     fast: Callable[[Tensor], Tensor]  # may overwrite its argument, so it is not for autograd
-    backward: Callable[[Tensor, Tensor], Tensor]  # (gradient, what `fast` left in its argument)
+    backward: Callable[..., Tensor]  # (gradient, what `fast` left in its argument, grad_input=where to write)
 
 
+def _tanh(z: Tensor) -> Tensor:
+    if not z.is_cpu:
+        return z.tanh_()
+    np.tanh(values := z.numpy(), out=values)  # torch's own takes ten times as long on AMD processors
+    return z
+
+
+_aten = torch.ops.aten
 ACTIVATIONS = {
-    # torch's tanh takes ten times as long as its sigmoid on some processors.
-    "tanh": Activation(torch.tanh, lambda z: z.mul_(2).sigmoid_().mul_(2).sub_(1), torch.ops.aten.tanh_backward),
-    "relu": Activation(torch.relu, torch.relu_, lambda grad, out: torch.ops.aten.threshold_backward(grad, out, 0)),
-    "silu": Activation(functional.silu, functional.silu, torch.ops.aten.silu_backward),
-    "sigmoid": Activation(torch.sigmoid, torch.sigmoid_, torch.ops.aten.sigmoid_backward),
+    "tanh": Activation(torch.tanh, _tanh, _aten.tanh_backward.grad_input),
+    "relu": Activation(torch.relu, torch.relu_, partial(_aten.threshold_backward.grad_input, threshold=0)),
+    "silu": Activation(functional.silu, functional.silu, _aten.silu_backward.grad_input),
+    "sigmoid": Activation(torch.sigmoid, torch.sigmoid_, _aten.sigmoid_backward.grad_input),
 }
 
 
@@ -124,27 +133,6 @@ class Networks:
             mean, scale = self._normalisation(layer, _dense(weights[layer], seen), rows)
             weights[layer], biases[layer] = weights[layer] * scale, biases[layer] - mean * scale
         return replace(self, weights=weights, biases=biases, gains=[])
-
-    def gradients(self, x: Tensor, rows: Tensor, slope: Callable[[Tensor], Tensor], into: Self) -> None:
-        """`slope` gives the loss's gradient at the outputs, and may overwrite them."""
-        if self.architecture != "plain" or self.gains:
-            leaves = self.map(lambda tensor: tensor.detach().requires_grad_())
-            output = leaves(x, rows=rows)
-            found = torch.autograd.grad(output, leaves.tensors, slope(output.detach().clone()))
-            for target, gradient in zip(into.tensors, found, strict=True):
-                target.copy_(gradient)
-            return
-        # The common case is written out: on layers this small, autograd's bookkeeping outweighs the arithmetic.
-        trace: list[Use] = []
-        delta = slope(self(x, trace))
-        delta = torch.cat([-delta, delta], dim=1) if self.softmax else delta
-        for layer, seen, _ in reversed(trace):
-            target = into.weights[layer].view(len(seen), -1, seen.shape[1])
-            torch.bmm(delta.view(len(seen), -1, seen.shape[2]), seen.mT, out=target)
-            torch.sum(delta, dim=2, keepdim=True, out=into.biases[layer])
-            if layer:
-                below = torch.bmm(self.weights[layer].mT, delta)
-                delta = ACTIVATIONS[self.activation].backward(below, trace[layer - 1].output)
 
 
 def _dense(weight: Tensor, x: Tensor) -> Tensor:

@@ -1,31 +1,18 @@
 """Gradient descent on a batch of networks, step for step as `torch.optim` does it for one."""
 
-import math
 from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from arcuate.learn.gradients import Backpropagation, Batch, by_autograd
 from arcuate.learn.networks import Networks
-
-
-class Batch(NamedTuple):
-    x: Tensor  # [G, features, rows]
-    y: Tensor  # [B, outputs, rows]
-    weight: Tensor  # [B, 1, rows]: each row's share of each network's loss; 0 for rows that it must not see
-    rate: float
 
 
 def loss(output: Tensor, y: Tensor, binary: bool) -> Tensor:
     """Cross-entropy of a logit, or half the squared error. Either way the gradient is prediction minus outcome."""
     return functional.softplus(output) - y * output if binary else (output - y).square() / 2
-
-
-def _slope(batch: Batch, binary: bool, output: Tensor) -> Tensor:
-    return (output.sigmoid_() if binary else output).sub_(batch.y).mul_(batch.weight)
 
 
 def descend(
@@ -42,8 +29,15 @@ def descend(
     networks, grads = views(flat), views(grad)
     for weight in views(penalty).weights:
         weight += decay[:, None, None]
-    for step, batch in enumerate(batches, 1):
-        networks.gradients(batch.x, batch.weight, partial(_slope, batch, binary), grads)
+    steps, plain = flat.new_zeros((), dtype=torch.float32), start.architecture == "plain" and not start.gains
+    by_shape: dict[torch.Size, Backpropagation] = {}
+    for batch in batches:
+        if not plain:
+            by_autograd(networks, grads, binary, batch)
+        elif (shape := batch.x.shape) in by_shape:
+            by_shape[shape](batch)
+        else:
+            by_shape.setdefault(shape, Backpropagation(networks, grads, binary, batch.x))(batch)
         grad.addcmul_(penalty, flat)
         if optimiser == "sgd":
             flat.add_(mean.mul_(0.9).add_(grad), alpha=-batch.rate)
@@ -51,9 +45,9 @@ def descend(
             square.mul_(0.99).addcmul_(grad, grad, value=0.01)
             flat.addcdiv_(grad, torch.sqrt(square, out=scale).add_(1e-8), value=-batch.rate)
         else:
-            mean.lerp_(grad, 0.1)
-            square.mul_(0.999).addcmul_(grad, grad, value=0.001)
-            unbias = math.sqrt(1 - 0.999**step)
-            torch.sqrt(square, out=scale).add_(1e-8 * unbias)
-            flat.addcdiv_(mean, scale, value=-batch.rate * unbias / (1 - 0.9**step))
+            # The kernel behind torch.optim.Adam(fused=True), whose wrapper takes seconds to import.
+            torch._fused_adam_(
+                [flat], [grad], [mean], [square], [], [steps.add_(1)],
+                lr=batch.rate, beta1=0.9, beta2=0.999, weight_decay=0, eps=1e-8, amsgrad=False, maximize=False,
+            )  # fmt: skip
         yield networks

@@ -162,7 +162,7 @@ def _prepare(cohort: Cohort, request: Request) -> Problem:
     return Problem(
         request, network, repeats, "yes-no" if binary else "number", table, to_matrix(table, inputs),
         np.column_stack(ys), patient, subgroups(table), inputs, absent, constant, outcomes, len(outcomes), plan.window,
-        facts, notes, plan.last_value, plan.line_on if not binary and table[plan.line_on or "age"].nunique() > 1 else "",
+        facts, notes, plan.last_value, "" if binary or plan.line_on in constant else plan.line_on,
         (float(years.min()), float(years.max())) if years.size and plan.window.length > 1 else None,
     )  # fmt: skip
 

@@ -12,9 +12,10 @@ from arcuate.device import best_device, in_parallel
 from arcuate.errors import InputError
 from arcuate.learn.encoding import Encoding, columns_of, layout, scaling, standardise
 from arcuate.learn.ensemble import Ensemble, Single
+from arcuate.learn.gradients import Batch
 from arcuate.learn.levenberg import MAX_JACOBIAN, levenberg_marquardt
 from arcuate.learn.networks import Networks, parameter_count
-from arcuate.learn.optimisers import Batch, descend, loss
+from arcuate.learn.optimisers import descend, loss
 from arcuate.learn.problem import Problem
 from arcuate.learn.splits import Split, patient_folds, patient_shares
 from arcuate.progress import Progress
@@ -57,7 +58,7 @@ def fit_networks(problem: Problem, network: Network, splits: Sequence[Split], pr
     device, sizes = best_device(), _sizes(problem, network)
     cost = len(problem.y) * sum(sizes) * network.members
     if network.optimiser == "lm":
-        cost += problem.ys.size * parameter_count(sizes, network.architecture) * network.members // 4
+        cost += problem.ys.size * parameter_count(sizes, network.architecture) * network.members // 10
     count = min(len(splits), 2 * -(-len(splits) * cost // (2 * _ACTIVATIONS[device.type])))
     batches = [[splits[index] for index in part] for part in np.array_split(np.arange(len(splits)), count)]
     x, y = (torch.tensor(values, dtype=torch.float32, device=device) for values in (problem.x, problem.ys.T))
