@@ -14,7 +14,7 @@ cards, broken = library.survey()
 st.dataframe(tables.models_table(cards), hide_index=True)
 warn(*broken.values())
 
-showing, comparing, importing = st.tabs(["Card", "Compare", "Import"])
+showing, comparing, importing = st.tabs(["Card", "Compare", "Import"], key="models-tab")
 with comparing:
     names = labels(cards)
     chosen = st.multiselect("Models to compare", names, format_func=names.__getitem__)
@@ -31,8 +31,10 @@ with importing, refusals():
     if file and st.button("Import", type="primary"):
         imported = api.import_model(file.getvalue(), file.name)
         workspace().model_id = imported.card.id
-        st.toast(plain(f"Imported {imported.card.name}."))
+        st.session_state["imported"] = imported.card.name
         st.rerun()
+    if name := st.session_state.pop("imported", None):
+        st.success(plain(f"Imported {name}."))
 
 with showing:
     model = choose_model(lambda card: True, "")

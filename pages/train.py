@@ -1,7 +1,8 @@
 import streamlit as st
 
 from arcuate import api
-from arcuate.present.figures import diagnostics, results
+from arcuate.decide.cutoffs import Ledger
+from arcuate.present.figures import cutoffs, diagnostics
 from arcuate.present.widgets import background, training_form
 from arcuate.present.widgets.cards import show_card
 from arcuate.present.widgets.display import chart, plain
@@ -32,6 +33,6 @@ if model := background.follow("train"):
         if model.card.cutoffs:
             st.page_link("pages/thresholds.py", label="Set its cut-offs", icon=":material/arrow_forward:")
     if model.card.cutoffs:
-        chart(results.score_histogram(model.scores, model.card, model.card.cutoffs), "scores")
+        chart(cutoffs.score_histogram(Ledger.of(model), model.card, model.card.cutoffs), "scores")
     else:
         chart(diagnostics.predicted_against_observed(model.scores, model.card), "scores")

@@ -71,8 +71,8 @@ def upload(page, file):
     settle(page)
 
 
-def choose(page, label, option):
-    page.get_by_role("combobox", name=label).click()
+def choose(page, label, option, nth=0):
+    page.get_by_role("combobox", name=label).nth(nth).click()
     page.get_by_role("option", name=option).first.click()
     settle(page)
 
@@ -85,8 +85,8 @@ def train(page, task):
     settle(page)
 
 
-def fill(page, label, value):
-    page.get_by_label(label).first.fill(str(value))
+def fill(page, label, value, nth=0):
+    page.get_by_label(label).and_(page.locator("input")).nth(nth).fill(str(value))
     page.keyboard.press("Enter")
     settle(page)
 

@@ -10,7 +10,9 @@ from playwright.sync_api import expect
 
 import browser
 from arcuate import api
+from arcuate.cohort.variables import variable
 from arcuate.cohort.write import write_csv
+from arcuate.decide.exclusions import BY_EYE, BY_PERSON
 from arcuate.present import wording
 from browser import choose, fill, go, metric, press, settle, train, type_cell, upload
 from conftest import unavailable
@@ -84,7 +86,7 @@ def test_the_main_job_on_grape(page, grape_file):
     expect(page.get_by_text("cannot support this prediction")).to_be_visible()
     go(page, "Thresholds")
     expect(metric(page, "Coverage")).to_have_text("0.0%")
-    slide(page, "Negative below", 60)
+    slide(page, "Negative below", 150)
     expect(metric(page, "Missed cases")).to_have_text("100.0%")
     press(page, "Save these cut-offs")
     expect(page.get_by_text("govern the model's predictions")).to_be_visible()
@@ -119,10 +121,10 @@ def test_kim_through_diagnosis_thresholds_and_the_model_store(page, shared, home
     go(page, "Train")
     train(page, "Diagnosis")
     go(page, "Thresholds")
-    expect(page.get_by_text(re.compile(r"at most [0-4]\.\d% of patients with the outcome"))).to_be_visible()
+    expect(page.get_by_text(re.compile(r"at most 5.0% of patients with the outcome"))).to_be_visible()
     before = {name: metric(page, name).inner_text() for name in ("Coverage", "Missed cases", "NPV", "PPV")}
-    slide(page, "Negative below", 40)
-    slide(page, "Positive above", -40)
+    slide(page, "Negative below", 100)
+    slide(page, "Positive above", -100)
     for name, value in before.items():
         expect(metric(page, name)).not_to_have_text(value)
     press(page, "Save these cut-offs")
@@ -152,7 +154,7 @@ def test_the_workbench(page, tmp_path):
     go(page, "Train")
     page.get_by_text("The paper's", exact=True).click()
     train(page, "Progression")
-    expect(page.get_by_text("network 12:33:11:2")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"network 12\W+33\W+11\W+2"))).to_be_visible()
     expect(page.get_by_text("repeated 200 times")).to_be_visible()
     page.get_by_text("Inputs and settings").click()
     fill(page, "Hidden layers", "many")
@@ -160,7 +162,7 @@ def test_the_workbench(page, tmp_path):
     fill(page, "Hidden layers", "6")
     choose(page, "Optimiser", "RMSprop")
     train(page, "Progression")
-    expect(page.get_by_text("network 12:6:2, tanh; RMSprop")).to_be_visible()
+    expect(page.get_by_text(re.compile(r"network 12\W+6\W+2, tanh; RMSprop"))).to_be_visible()
 
     go(page, "Evaluate")
     expect(page.get_by_test_id("stPlotlyChart")).to_have_count(4)
@@ -189,6 +191,57 @@ def test_the_workbench(page, tmp_path):
     page.set_content((tmp_path / "report.html").read_text("utf-8"))
     expect(page.get_by_text("trained on simulated data").first).to_be_visible()
     expect(page.locator(".js-plotly-plot")).to_have_count(7)
+
+
+def test_a_promise_then_a_screening_visit(page):
+    go(page, "Cohort")
+    upload(page, csv(write_csv(api.example("screening", patients=1200).frame)))
+    go(page, "Train")
+    train(page, "Screening")
+    go(page, "Thresholds")
+    before = metric(page, "Coverage").inner_text()
+    fill(page, "Cases missed, at most", 20)
+    expect(page.get_by_text("at most 20.0% of patients with the outcome")).to_be_visible()
+    expect(metric(page, "Coverage")).not_to_have_text(before)
+    slide(page, "Negative below", 5)
+    expect(page.get_by_text("somewhat hopeful")).to_be_visible()
+    press(page, "Back to the promise")
+    press(page, "Save these cut-offs")
+    for tab in ("Risk and coverage", "Two clouds", "Cut-off pairs", "Subgroups", "Compare models", "Programme"):
+        page.get_by_role("tab", name=tab).click()
+        settle(page)
+    expect(metric(page, "Examinations saved")).not_to_have_text("0")
+    page.get_by_role("tab", name="Triage a list").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download the triage").click()
+    assert download.value.path().read_text("utf-8").startswith("patient_id,eye,probability,decision")
+
+    go(page, "Patient")
+    page.get_by_test_id("stMain").get_by_text("Screening", exact=True).click()
+    expect(page.get_by_role("combobox", name="Your screening model")).to_have_value("")  # it is simulated
+    choose(page, "Your screening model", "Screening")
+    eye = {"Age": 52, "IOP": 12, "Effective area": 0.5, "Neuroretinal": 1.7, "Half-depth area": 0.15}
+    for label, value in (eye | {"Half-depth volume": -0.01, "Volume below": -0.08, "Cup-to-disc": 0.25}).items():
+        fill(page, label, value)
+    expect(page.get_by_text("Before anyone is discharged")).to_be_visible()
+    for name in (*BY_EYE, *BY_PERSON):
+        choose(page, variable(name).label, "no")
+    expect(page.get_by_text("can be discharged")).to_be_visible()
+    expect(page.get_by_text("Of 100 eyes like this")).to_have_count(2)
+    choose(page, "Pseudoexfoliation", "yes")
+    expect(page.get_by_text("Always referred: Pseudoexfoliation")).to_be_visible()
+    expect(page.get_by_text("can be discharged")).to_have_count(0)
+
+
+def test_the_ohts_worked_example(page):
+    page.get_by_text("Ocular hypertension", exact=True).click()
+    settle(page)
+    fill(page, "Age", 55)
+    for side in (0, 1):
+        for label, value in {"IOP": 24, "Central corneal": 540, "PSD": 2.2, "Vertical cup": 0.4}.items():
+            fill(page, label, value, side)
+        choose(page, "On treatment", "no", side)
+    expect(metric(page, "Risk of glaucoma")).to_have_text("16.9%")
 
 
 def test_training_survives_a_reload_and_can_be_cancelled(page, app):

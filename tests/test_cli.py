@@ -65,6 +65,30 @@ def test_the_workbench(run, tmp_path):
     assert "shift_in_sd" in table(run("validate", "new", "a.csv", "--drift"))
 
 
+def test_thresholds_and_triage(run, tmp_path):
+    (tmp_path / "a.csv").write_text(run("example", "screening").out)
+    run("train", "a.csv", "--task", "screening", "--out", "model")
+    default = json.loads(run("thresholds", "model").out)
+    assert default["low"] == 0
+    assert (
+        "takes 59 patients with the outcome. With these 41 and no error, the best that can be claimed is 7.0%"
+        in default["statement"]
+    )
+    looser = json.loads(run("thresholds", "model", "--miss-rate", 0.2, "--confidence", 0.9, "--save").out)
+    assert looser["low"] > 0
+    assert looser["miss_limit"] <= 0.2
+    assert json.loads(run("thresholds", "model").out) == looser
+    triage = run("predict", "model", "a.csv")
+    assert "exclusions were not checked" in triage.err
+    assert "negative" in set(table(triage)["decision"])
+    costs = table(
+        run("programme", "model", "--population", 1000, "--prevalence", 0.07, "--interval-years", 2, "--cost", 80)
+    )
+    assert costs["value"][2] == pytest.approx(costs["value"][0] * 5 * 80)
+    assert "miss_rate cannot be" in run("thresholds", "model", "--miss-rate", 5, status=2).err
+    assert table(run("ohts", "a.csv"))["risk_5y"].isna().all()
+
+
 def test_questions_are_answered_by_options(run, tmp_path):
     (tmp_path / "a.csv").write_text("who,md\nx,8\n")
     assert '--answer "md.sign=defect"' in run("read", "a.csv", status=2).err

@@ -1,10 +1,19 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import precision_score, recall_score
 
 from arcuate import api
-from arcuate.decide.cutoffs import promised_cutoffs, upper_limit
+from arcuate.card import Promise
+from arcuate.decide.cutoffs import Ledger, upper_limit
+from arcuate.present import wording
+from promises import deployed_miss_rates, held_out_misses
+
+
+def promised_cutoffs(scores, **promise):
+    return Ledger(scores).promised(Promise(**promise))
 
 
 def scores_of(rng, cases, correlation=0.8):
@@ -18,7 +27,7 @@ def scores_of(rng, cases, correlation=0.8):
 
 @pytest.mark.parametrize(("errors", "total"), [(0, 41), (3, 200), (7, 7)])
 def test_the_limit_is_clopper_and_pearsons(errors, total):
-    assert upper_limit(errors, total) == pytest.approx(
+    assert upper_limit(errors, total, 0.95) == pytest.approx(
         stats.binomtest(errors, total, alternative="less").proportion_ci().high
     )
 
@@ -62,3 +71,67 @@ def test_refusals(diagnosis_model, pressure_model):
         api.thresholds(diagnosis_model, 0.8, 0.2)
     with pytest.raises(api.InputError, match="yes-or-no"):
         api.thresholds(pressure_model)
+
+
+def test_the_whole_pipeline_keeps_its_promise_where_the_papers_rule_does_not():
+    runs = [deployed_miss_rates(seed, *size) for seed in range(4) for size in ((200, 0.35), (250, 0.5))]
+    ours, theirs = np.array(runs).T
+    assert (ours > 0.05).sum() <= 1
+    assert ours.mean() > 0.002  # it does discharge
+    assert (theirs > 0.05).sum() >= 4
+
+
+@pytest.mark.parametrize(("patients", "prevalence"), [(400, 0.3), (3000, 0.1)])
+def test_target_predictive_values_hold(patients, prevalence):
+    rng, kept, decided = np.random.default_rng(0), [], 0
+    for _ in range(300):
+        y = (rng.random(patients) < prevalence) * 1
+        scores = {"outcome": y, "score": stats.norm.cdf(rng.normal(2 * y - 1)), "patient": np.arange(patients)}
+        cutoffs = promised_cutoffs(scores, npv=0.95, ppv=0.6)
+        below = [stats.norm.cdf(stats.norm.ppf([cutoffs.low, cutoffs.high]) - mean) for mean in (-1, 1)]
+        controls, cases = (1 - prevalence) * below[0], prevalence * below[1]
+        kept.append(
+            [
+                cases[0] <= 0.05 * (cases[0] + controls[0]),
+                prevalence - cases[1] >= 0.6 * (1 - cases[1] - controls[1]) - 1e-12,
+            ]
+        )
+        decided += cutoffs.low > 0 and cutoffs.high < 1
+    assert (np.mean(kept, axis=0) >= 0.95).all()
+    assert decided > 100
+
+
+@given(st.integers(0, 999), st.integers(5, 300), st.floats(0.01, 0.4), st.floats(0.5, 0.99))
+def test_the_lower_cutoff_is_the_highest_that_the_exact_test_allows(seed, cases, rate, confidence):
+    scores = scores_of(np.random.default_rng(seed), cases)
+    cutoffs = promised_cutoffs(scores, miss_rate=rate, false_rate=0.001, confidence=confidence)
+    worst = scores["score"][: 2 * cases].reshape(-1, 2).min(axis=1)
+
+    def passes(missed):
+        return stats.binomtest(int(missed), cases, rate, alternative="less").pvalue <= 1 - confidence
+
+    assert passes((worst < cutoffs.low).sum()) or cutoffs.low == 0
+    assert not passes((worst <= cutoffs.low).sum())
+
+
+@pytest.mark.parametrize("name", ["kim2017", "uwhvf"])
+def test_the_promise_holds_on_held_out_real_patients(shared, name):
+    missed, cases = held_out_misses(name, seed=0)
+    assert stats.binomtest(missed, cases, 0.05, alternative="greater").pvalue > 0.05
+
+
+def test_hand_set_cutoffs_carry_their_limit_into_predictions(diagnosis_model, diagnoses):
+    cutoffs = api.thresholds(diagnosis_model, 0.4, 0.6).cutoffs
+    model = diagnosis_model.with_card(cutoffs=cutoffs)
+    assert f"at most {cutoffs.miss_limit:.1%}" in " ".join(wording.cautions(model.card))
+    assert api.predict(model, diagnoses)["miss_limit"].unique().tolist() == [cutoffs.miss_limit]
+
+
+def test_tradeoff_tables(diagnosis_model):
+    tables = api.tradeoffs(diagnosis_model)
+    assert tables["pairs"]["coverage"].is_monotonic_increasing
+    assert (tables["pairs"]["miss_limit"] <= tables["pairs"]["promise"]).all()
+    assert (tables["risk_coverage"]["limit"] >= tables["risk_coverage"]["error"]).all()
+    groups = tables["subgroups"].set_index("subgroup")
+    sexes = groups.loc[["Sex: F", "Sex: M"]]
+    assert np.average(sexes["coverage"], weights=sexes["eyes"]) == pytest.approx(groups.loc["All eyes", "coverage"])

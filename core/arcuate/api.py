@@ -8,16 +8,19 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 import numpy as np
 import pandas as pd
 
-from arcuate.card import LEVEL
+from arcuate.card import LEVEL, Promise
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.datasets import dataset
 from arcuate.cohort.examples import example
 from arcuate.cohort.read import Source, read
-from arcuate.decide.cutoffs import Operation, default_cutoffs, operate
-from arcuate.errors import AmbiguousInputError, InputError
+from arcuate.decide import tradeoffs as trade
+from arcuate.decide.cutoffs import Ledger, Operation, with_default_cutoffs
+from arcuate.decide.ohts import ohts as ohts_risk
+from arcuate.decide.programme import programme as calculate_programme
+from arcuate.errors import AmbiguousInputError, InputError, quoted
 from arcuate.learn import checks
 from arcuate.learn.diagnostics import diagnostic_tables
-from arcuate.learn.problem import Problem, prepare
+from arcuate.learn.problem import Problem, prepare, prepare_all
 from arcuate.model import Model
 from arcuate.paths import home
 from arcuate.progress import Progress, part, silent
@@ -53,11 +56,14 @@ __all__ = [
     "load_model",
     "lofo",
     "odds_ratios",
+    "ohts",
     "optimism",
     "predict",
+    "programme",
     "read",
     "study",
     "thresholds",
+    "tradeoffs",
     "train",
     "validate",
 ]  # fmt: skip
@@ -146,10 +152,12 @@ def train(
         stored.check_destination(Path(out))
     model_id = library.request_id(cohort, request)
     if library.readable(library.folder(model_id)) is None:
-        problem = prepare(cohort, request)
+        problems = prepare_all(cohort, request)
         from arcuate.learn.training import fit_model
 
-        stored.save(_with_default_cutoffs(fit_model(problem, model_id, progress)), library.folder(model_id))
+        models = [fit_model(one, model_id, part(progress, k, len(problems))) for k, one in enumerate(problems)]
+        whole = Model.of_heads([head for model in models for head in model.heads])
+        stored.save(with_default_cutoffs(whole), library.folder(model_id))
     return _copied(stored.load(library.folder(model_id)), out)
 
 
@@ -158,12 +166,8 @@ def _copied(model: Model, out: str | Path | None) -> Model:
         return model
     there = library.readable(Path(out))
     if there is None or there.card.id != model.card.id:  # else it stays, with any cut-offs that were saved on it
-        stored.save(_with_default_cutoffs(model), Path(out))
+        stored.save(with_default_cutoffs(model), Path(out))
     return stored.load(Path(out))
-
-
-def _with_default_cutoffs(model: Model) -> Model:
-    return model.with_card(cutoffs=default_cutoffs(model)) if model.card.kind == "yes-no" else model
 
 
 def predict(model: ModelLike, cohort: CohortLike, *, level: float = LEVEL) -> pd.DataFrame:
@@ -316,7 +320,7 @@ def validate(
 
     model_id = library.request_id(cohort, Request(task=f"recalibrate {model.card.files.get('weights')}"))
     result = external.validate(model, cohort, model_id)
-    new = _with_default_cutoffs(result.recalibrated)
+    new = with_default_cutoffs(result.recalibrated)
     if recalibrate or out is not None:
         if cohort.digest == model.card.cohort.digest:
             raise InputError("A model cannot be recalibrated on the cohort that it was trained on. Load another.")
@@ -341,18 +345,71 @@ def study(cohort: CohortLike, task: str, *, progress: Progress = silent, **optio
     return bundle(Study(cohort, problem, model, board, shap, tables))
 
 
-def thresholds(
-    model: ModelLike, low: float | None = None, high: float | None = None, *, save: bool = False
-) -> Operation:
-    """What two cut-offs do to the held-out eyes. Those not given are the model's own.
+def _head_number(model: Model, outcome: str | None) -> int:
+    names = [card.outcome.name for card in (model.card, *model.card.further)]
+    if outcome is not None and outcome not in names:
+        raise InputError(f"The model has no outcome {quoted(outcome)}. Choose from {', '.join(names)}.")
+    return 0 if outcome is None else names.index(outcome)
 
-    With `save`, they govern its predictions from now on; name the model by its folder or id for that.
+
+def thresholds(
+    model: ModelLike,
+    low: float | None = None,
+    high: float | None = None,
+    *,
+    outcome: str | None = None,
+    save: bool = False,
+    **promise: float | None,
+) -> Operation:
+    """The cut-offs that decide most eyes within a promise, and what they do to the held-out eyes.
+
+    The promise is any of `miss_rate`, `false_rate`, `npv`, `ppv` and `confidence`. `low` and `high` set cut-offs by
+    hand. With neither, the model's own are described. With `save`, they govern its predictions from now on; name the
+    model by its folder or id for that.
     """
     loaded = _model(model)
-    current = loaded.card.cutoffs or default_cutoffs(loaded)
-    operation = operate(loaded, current.low if low is None else low, current.high if high is None else high)
+    heads, number = loaded.heads, _head_number(loaded, outcome)
+    ledger, current = Ledger.of(heads[number]), heads[number].card.cutoffs
+    if unknown := promise.keys() - Promise.model_fields.keys():
+        raise InputError(f"A promise has no {quoted(min(unknown))}. Give {', '.join(Promise.model_fields)}.")
+    given = {name: value for name, value in promise.items() if value is not None}
+    if given or current is None:
+        operation = ledger.operate(Promise.checked(**given), low, high)
+    else:
+        operation = ledger.operate(
+            current.promise, current.low if low is None else low, current.high if high is None else high
+        )
     if save:
         if isinstance(model, Model):
             raise InputError("To save cut-offs, name the model by its folder or its id.")
-        stored.save(loaded.with_card(cutoffs=operation.cutoffs), library.locate(model))
+        heads[number] = heads[number].with_card(cutoffs=operation.cutoffs)
+        stored.save(Model.of_heads(heads), library.locate(model))
     return operation
+
+
+def tradeoffs(model: ModelLike, *, outcome: str | None = None) -> dict[str, pd.DataFrame]:
+    """Tables of `pairs` of cut-offs, `risk_coverage`, and `subgroups` at the model's own cut-offs."""
+    model = _model(model)
+    ledger, cutoffs = Ledger.of(model.heads[_head_number(model, outcome)]), thresholds(model, outcome=outcome).cutoffs
+    tables = {
+        "pairs": trade.pairs(ledger, cutoffs.confidence),
+        "risk_coverage": trade.risk_coverage(ledger, cutoffs.confidence),
+        "subgroups": trade.by_subgroup(ledger, cutoffs),
+    }
+    return {name: _marked(table, model.card.cohort.simulated) for name, table in tables.items()}
+
+
+def programme(model: ModelLike, **figures: Any) -> pd.DataFrame:
+    """Examinations saved and cases among those discharged, by the model's cut-offs.
+
+    Give `population`, `prevalence`, `interval_years` and `cost`; and if you wish `years` and `always_referred`.
+    """
+    head = _model(model).heads[0]
+    table = calculate_programme(Ledger.of(head).scores, thresholds(head).cutoffs.low, **figures)
+    return _marked(table, head.card.cohort.simulated)
+
+
+def ohts(cohort: CohortLike) -> pd.DataFrame:
+    """For each patient, the OHTS-EGPS five-year risk of glaucoma in untreated ocular hypertension."""
+    cohort = _cohort(cohort)
+    return _marked(ohts_risk(cohort), cohort.simulated)

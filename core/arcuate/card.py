@@ -12,6 +12,7 @@ from arcuate.request import Network, Request, Value
 FORMAT_VERSION: Final = 1
 LEVEL = 0.9  # of every interval on a card
 Share = Annotated[float, Field(ge=0, le=1)]
+Inside = Annotated[float, Field(gt=0, lt=1)]
 ModelKind = Literal["number", "yes-no", "forecast"]
 
 
@@ -60,12 +61,25 @@ class CohortFacts(Value):
         return cls(patients=patients, eyes=eyes, events=events, **about)
 
 
+class Promise(Value):
+    """What the user can accept. A predictive value, where given, takes the place of that side's error rate."""
+
+    miss_rate: Inside = 0.05  # of patients with the outcome, those with an eye wrongly called negative
+    false_rate: Inside = 0.05
+    npv: Inside | None = None
+    ppv: Inside | None = None
+    confidence: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
+
+
 class Cutoffs(Value):
     """Below `low` is negative, above `high` is positive, and the rest is referred."""
 
     low: Share
     high: Share
-    set_by: Literal["default", "hand"]
+    set_by: Literal["default", "promise", "hand"]
+    promise: Promise = Promise()
+    cases: int = 0  # patients behind each side
+    controls: int = 0
     confidence: Share
     miss_limit: Share  # upper confidence limits, on the share of patients with an eye called wrongly
     false_alarm_limit: Share

@@ -48,6 +48,16 @@ def parse_layers(text: str) -> tuple[int | str, ...]:
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
+    @classmethod
+    def checked(cls, **values: Any) -> Self:
+        """From a user's values, refusing a bad one by name."""
+        try:
+            return cls(**values)
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            cause = first["msg"].removeprefix("Value error, ").replace("Input", "it")
+            raise InputError(f"The setting {first['loc'][0]} cannot be {quoted(first['input'])}: {cause}.") from None
+
 
 class Network(Value):
     layers: Layers = (16,)
@@ -122,12 +132,7 @@ class Request(Value):
     @classmethod
     def of(cls, task: str, **options: Any) -> Self:
         """Checked; and as a single network when any of its settings is given."""
-        try:
-            request = cls(task=task, **options)
-        except pydantic.ValidationError as error:
-            first = error.errors()[0]
-            cause = first["msg"].removeprefix("Value error, ").replace("Input", "it")
-            raise InputError(f"The setting {first['loc'][0]} cannot be {quoted(first['input'])}: {cause}.") from None
+        request = cls.checked(task=task, **options)
         single = request.overrides or request.search or request.select
         return request.model_copy(update={"recipe": "network"}) if single and request.recipe == "default" else request
 

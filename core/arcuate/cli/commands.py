@@ -1,9 +1,12 @@
 """The commands."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Any
 
+import pydantic
 import typer
 
 from arcuate import api
@@ -69,7 +72,7 @@ def train(cohort: api.Cohort, settings: Settings, out: Out = None) -> None:
 def predict(model: api.Model, cohort: api.Cohort, level: Level = LEVEL) -> None:
     """Print each eye's prediction and interval, or its probability and decision."""
     table = api.predict(model, cohort, level=level)
-    say(wording.visits_used(model.card))
+    say(wording.visits_used(model.card), *filter(None, [wording.unchecked(model.card, cohort)]))
     emit(table)
 
 
@@ -144,6 +147,62 @@ def study(cohort: api.Cohort, settings: Settings, out: Annotated[Path, typer.Opt
 
 
 @commands.command()
+def thresholds(
+    model: options.ModelName,
+    miss_rate: Annotated[
+        float | None,
+        typer.Option(help="Of patients with the outcome, the share that may be called negative. By default 0.05."),
+    ] = None,
+    false_rate: Annotated[
+        float | None,
+        typer.Option(help="Of patients without it, the share that may be called positive. By default 0.05."),
+    ] = None,
+    confidence: Annotated[float | None, typer.Option(help="By default 0.95.")] = None,
+    npv: Annotated[float | None, typer.Option(help="A least NPV, in place of the miss rate.")] = None,
+    ppv: Annotated[float | None, typer.Option(help="A least PPV, in place of the false rate.")] = None,
+    low: Annotated[float | None, typer.Option(help="Set the lower cut-off by hand.")] = None,
+    high: Annotated[float | None, typer.Option(help="Set the upper cut-off by hand.")] = None,
+    outcome: Annotated[str | None, typer.Option(help="Which of a screening model's endpoints.")] = None,
+    save: Annotated[bool, typer.Option(help="Store them, to govern the model's predictions.")] = False,
+) -> None:
+    """Print the cut-offs that keep a promise, and what they do. With no option, the model's own."""
+    promise = {"miss_rate": miss_rate, "false_rate": false_rate, "confidence": confidence, "npv": npv, "ppv": ppv}
+    card = options.model(model).card
+    operation = api.thresholds(model, low, high, outcome=outcome, save=save, **promise)
+    head = next((one for one in card.further if one.outcome.name == outcome), card)
+    words = wording.promise(head, operation.cutoffs)
+    say(words, *["Saved."] * save)
+    result = operation.cutoffs.model_dump() | {
+        name: vars(rate) for name, rate in vars(operation).items() if name != "cutoffs"
+    }
+    about = {"outcome": head.outcome.name, "statement": words, "simulated": card.cohort.simulated}
+    emit(pydantic.TypeAdapter(dict).dump_json(result | about, indent=2).decode() + "\n")
+
+
+@commands.command()
+@shared
+def programme(
+    model: api.Model,
+    population: Annotated[int, typer.Option(help="People screened.")],
+    prevalence: Annotated[float, typer.Option(help="The share who will have the outcome.")],
+    interval_years: Annotated[float, typer.Option(help="Between examinations now.")],
+    cost: Annotated[float, typer.Option(help="Of one examination.")],
+    years: Annotated[float, typer.Option(help="Of discharge.")] = 10,
+    always_referred: Annotated[float, typer.Option(help="The share referred whatever their score.")] = 0,
+) -> None:
+    """Print the examinations saved and the cases among those discharged."""
+    emit(api.programme(**locals()))
+
+
+@commands.command()
+@shared
+def ohts(cohort: api.Cohort) -> None:
+    """Print each patient's OHTS-EGPS five-year risk, for untreated ocular hypertension."""
+    say(wording.OHTS, wording.DISCLAIMER)
+    emit(api.ohts(cohort))
+
+
+@commands.command()
 @shared
 def forecast(
     cohort: api.Cohort,
@@ -179,6 +238,9 @@ def dataset(name: Annotated[str, typer.Argument(help=f"One of {', '.join(DATASET
 
 
 def main() -> None:
+    # Importing torch makes a million objects that stay. Combing them, then and again at exit, would take seconds.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         commands(prog_name="arcuate")
     except (InputError, OSError) as error:

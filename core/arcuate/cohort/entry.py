@@ -40,6 +40,17 @@ def one_eye(form: Mapping[str, FormValue], visits: pd.DataFrame, *, simulated: b
     return Cohort(arrange(frame, Reading({})), "This patient")
 
 
+def both_eyes(eyes: Mapping[str, Mapping[str, FormValue]]) -> Cohort:
+    """One visit, from each side's values."""
+    errors = [_impossible(name, value) for values in eyes.values() for name, value in values.items()]
+    if any(errors):
+        raise InputError("\n".join(dict.fromkeys(filter(None, errors))))
+    rows = [
+        {"eye": side} | {name: value for name, value in own.items() if value is not None} for side, own in eyes.items()
+    ]
+    return Cohort(pd.DataFrame(rows).assign(patient_id="This patient"), "This patient")
+
+
 def _impossible(name: str, value: object) -> str:
     entry = variable(name)
     if isinstance(value, int | float) and not entry.low <= value <= entry.high:

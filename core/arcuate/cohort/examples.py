@@ -128,8 +128,8 @@ _SCREENING = {
     "effective_area": (0.95, 0.40, 1.08, 0.32, 0.9, 0, 4),
     "rim_area": (1.29, 0.32, 1.19, 0.18, -0.5, 0.1, 4),
     "half_depth_area": (0.37, 0.21, 0.44, 0.20, 0.9, 0, 3),
-    "half_depth_volume": (-0.06, 0.06, -0.07, 0.05, -0.8, -1, 0),
-    "volume_below": (-0.25, 0.18, -0.31, 0.20, -0.85, -2, 0),
+    "half_depth_volume": (-0.06, 0.06, -0.07, 0.05, -0.8, -1, 1),
+    "volume_below": (-0.25, 0.18, -0.31, 0.20, -0.85, -2, 2),
     "cup_disc_area_ratio": (0.42, 0.14, 0.48, 0.12, 0.9, 0, 1),
 }
 
@@ -142,7 +142,6 @@ def _screening(rng: Rng, n: int) -> pd.DataFrame:
         z = loading * disc + np.sqrt(1 - loading**2) * rng.normal(size=n)
         frame[name] = np.clip(np.where(event, event_mean + event_sd * z, mean + sd * z), low, high).round(3)
     return frame.assign(
-        contour_area=(frame["effective_area"] + frame["rim_area"]).clip(0.3).round(3),
         pex=(rng.random(n) < np.where(event, 3 / 41, 12 / 544)).astype(int),
         oag_10y=(rank < round(n * 21 / 585)).astype(int),
         oag_or_therapy_10y=event.astype(int),
@@ -162,6 +161,7 @@ EXAMPLES = {
     "progression": Example("Both eyes of 50 patients at three visits, as in the progression paper.", 50, _progression),
     "diagnosis": Example("600 eyes, half with glaucoma, many of them early.", 600, _diagnosis),
     "screening": Example("585 eyes with ten-year outcomes, from the screening paper's Table 1.", 585, _screening),
+    "screening-large": Example("6,889 such eyes, as many as that programme screened.", 6889, _screening),
 }
 
 

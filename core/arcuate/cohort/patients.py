@@ -11,10 +11,15 @@ _SIDE_IN_ID = rf"(\d)[ _./-]*{_SIDE}$|[ _./-]+{_SIDE}$|^{_SIDE}[ _./-]+"
 _FELLOWS_BY_CHANCE = 0.15
 
 
+def person_ids(cohort: Cohort) -> pd.Series:
+    """Each eye's patient id, without a side that it may carry, as in P12_OD."""
+    return cohort.eyes["patient_id"].str.upper().str.replace(_SIDE_IN_ID, r"\1", regex=True)
+
+
 def patient_groups(cohort: Cohort) -> np.ndarray:
     """For each eye, the number of its patient. Where ids are absent or name eyes, rows that look like one person's
     share a number."""
-    ids = cohort.eyes["patient_id"].str.upper().str.replace(_SIDE_IN_ID, r"\1", regex=True)
+    ids = person_ids(cohort)
     own = pd.factorize(ids)[0]
     if cohort.has_ids and not ids.is_unique:
         return own

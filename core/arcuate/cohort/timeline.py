@@ -135,9 +135,9 @@ def _merge_same_time(
 def _fill_eyes(frame: pd.DataFrame, eye: np.ndarray) -> pd.DataFrame:
     """Carry what belongs to the eye to all its visits, and let an age given once grow with time."""
     frame = frame.reset_index(drop=True)
-    for name in frame.columns.difference(KEYS):
-        if variable(name).per_eye and frame[name].isna().any():
-            frame[name] = frame[name].groupby(eye).ffill().groupby(eye).bfill()
+    gappy = [name for name in frame.columns.difference(KEYS) if variable(name).per_eye and frame[name].hasnans]
+    if gappy:
+        frame[gappy] = frame[gappy].groupby(eye).ffill().groupby(eye).bfill()
     if "age" in frame and "years" in frame:
         age = frame["age"].where(np.isfinite(frame["age"]))
         grown = ((age - frame["years"]).groupby(eye).transform("first") + frame["years"]).round(8)

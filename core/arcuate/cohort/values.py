@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow
 
 from arcuate.cohort.dates import parse_dates
 from arcuate.cohort.names import Header, fold
@@ -35,9 +36,11 @@ _DECIMAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?"
 
 def parse_column(cells: pd.Series, header: Header, reading: Reading) -> pd.Series:
     """Numbers and flags as floats, dates as timestamps, the rest as text; missing values as NaN."""
+    entry = VARIABLES.get(header.variable)
+    if entry and entry.kind == "number" and (clean := _if_clean(cells, entry, header.unit, reading)) is not None:
+        return clean
     cells = cells.str.replace(r"^'([=+\-@])", r"\1", regex=True)  # as `write_csv` guards formulas
     present = cells[~cells.str.lower().isin(_MISSING)]
-    entry = VARIABLES.get(header.variable)
     if entry is None:
         values = _own_column(present, reading)
     elif entry.kind == "number":
@@ -51,6 +54,21 @@ def parse_column(cells: pd.Series, header: Header, reading: Reading) -> pd.Serie
     else:
         values = _one_case(present.str.replace(r"^(\d+)\.0$", r"\1", regex=True))
     return values.reindex(cells.index)
+
+
+def _if_clean(cells: pd.Series, entry: Variable, unit: str, reading: Reading) -> pd.Series | None:
+    """Most columns are plain, possible numbers from top to bottom, and need none of the care below."""
+    try:
+        values = pyarrow.array(cells.array).cast(pyarrow.float64()).to_numpy(zero_copy_only=False)
+    except pyarrow.ArrowInvalid:
+        return None
+    if unit in entry.other_units or not ((entry.low <= values) & (values <= entry.high)).all():
+        return None
+    numbers = pd.Series(values + 0.0, cells.index)
+    # A sign or a scale can be in doubt although every value is possible; `_factor` asks about those.
+    doubted = Reading(reading.answers)
+    usual = entry.group == "point" or _factor(numbers, entry, unit, str(cells.name), doubted) == 1
+    return numbers if usual and not doubted.questions else None
 
 
 def _one_case(text: pd.Series) -> pd.Series:

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Kind = Literal["text", "date", "number", "flag", "category"]
-Group = Literal["who", "when", "pressure", "function", "structure", "history", "follow-up", "outcome", "point", "other"]
+Group = Literal[
+    "who", "when", "pressure", "function", "structure", "history", "follow-up", "outcome", "screening", "point", "other"
+]
 
 
 @dataclass(frozen=True)
@@ -109,8 +111,8 @@ _TABLE = [
     _number("effective_area", "Effective area", "structure", "mm²", (0, 8), "ea", step=0.1),
     _number("rim_area", "Neuroretinal rim area", "structure", "mm²", (0, 6), "nr", step=0.1),
     _number("half_depth_area", "Half-depth area", "structure", "mm²", (0, 6), "hda", step=0.1),
-    _number("half_depth_volume", "Half-depth volume", "structure", "mm³", (-3, 0), "hdv, hd", step=0.01),
-    _number("volume_below", "Volume below", "structure", "mm³", (-6, 0), "vb", step=0.01),
+    _number("half_depth_volume", "Half-depth volume", "structure", "mm³", (-3, 3), "hdv, hd", step=0.01),
+    _number("volume_below", "Volume below", "structure", "mm³", (-6, 6), "vb", step=0.01),
     _flag("pex", "Pseudoexfoliation", "history", "pxf, pseudoexfoliation syndrome", per_eye=True),
     _flag("pseudophakic", "Pseudophakic", "history", "pseudophakia, iol", yes="pseudophakic, iol", no="phakic"),
     _number("glaucoma_years", "Time with glaucoma", "history", "years", (0, 100), "glaucoma age, glaucoma duration",
@@ -132,6 +134,12 @@ _TABLE = [
     _flag("glaucoma", "Glaucoma", "outcome", "has glaucoma", yes="glaucoma, case", no="normal, healthy, control"),
     _flag("oag_10y", "Open-angle glaucoma within 10 years", "outcome", "", per_eye=True),
     _flag("oag_or_therapy_10y", "Open-angle glaucoma or therapy within 10 years", "outcome", "", per_eye=True),
+    _flag("other_eye_disease", "Other disease of field or pressure", "screening", "other eye disease"),
+    _flag("poor_acuity", "Acuity of 6/9 or worse", "screening", ""),
+    _flag("high_refraction", "Refraction beyond −6 to +4 D, or eyes 3 D apart", "screening", ""),
+    _flag("beta_blockers_contraindicated", "Cannot take beta blockers", "screening", "beta blocker contraindication"),
+    _flag("steroids", "Systemic steroids", "screening", "corticosteroids, systemic corticosteroids"),
+    _flag("pregnant", "Pregnant", "screening", "pregnancy"),
     _flag("simulated", "Simulated", "when", "", per_eye=True),
     *(_number(f"l{n}", f"Sensitivity at 24-2 point {n}", "point", "dB", (-2, 50), "") for n in range(1, 55)),
     *(_number(f"td{n}", f"Total deviation at 24-2 point {n}", "point", "dB", (-45, 45), "") for n in range(1, 55)),

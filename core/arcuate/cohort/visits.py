@@ -101,10 +101,10 @@ def eye_table(cohort: Cohort, names: Sequence[str], window: Window) -> pd.DataFr
             source, how = _SUMMARIES[name]
             values = cohort.frame[source][inside].groupby(eye[inside])
             table[name] = values.mean() if how == "mean" else (values.last() - values.first()).where(values.count() > 1)
-        elif len(cohort.eyes) == len(cohort.frame):
-            table[name] = cohort.frame[name]
         else:
-            table[name] = cohort.frame[name][known].groupby(eye[known]).last()
+            values = cohort.frame[name].array
+            latest = np.maximum.accumulate(np.where(known & ~values.isna(), rows, -1))[ends]
+            table[name] = values.take(np.where(eye[latest] == eye[ends], latest, -1), allow_fill=True)
     return pd.DataFrame(table, index=cohort.eyes.index)
 
 

@@ -21,6 +21,12 @@ TEMPLATES = {
         "vfi",
         "rnfl",
     ],
+    "screening": [
+        *("patient_id", "eye", "age", "iop", "contour_area", "effective_area", "rim_area", "half_depth_area"),
+        *("half_depth_volume", "volume_below", "cup_disc_area_ratio", "pex", "pseudophakic", "treated", "glaucoma"),
+        *(name for name, entry in VARIABLES.items() if entry.group == "screening"),
+        *("oag_or_therapy_10y", "oag_10y"),
+    ],
     "one-row-an-eye": [
         *("patient_id", "eye", "age", "sex", "diagnosis"),
         *(name for name, entry in VARIABLES.items() if entry.group in CLINICAL_GROUPS),

@@ -8,8 +8,8 @@ import pandas as pd
 from arcuate.cohort.cohort import LOST_VISIT, Cohort
 from arcuate.cohort.variables import variable
 from arcuate.cohort.visits import Window, eye_table, iop_reduction, refused_eyes
-from arcuate.decide.cutoffs import decide
-from arcuate.decide.scope import LOST_VISIT_NOTE, beyond, join, outside_training, scope
+from arcuate.decide.scope import LOST_VISIT_NOTE, append, beyond, join, outside_training, scope
+from arcuate.decide.triage import triage
 from arcuate.device import one_thread
 from arcuate.errors import InputError
 from arcuate.forecast.fitting import HORIZON
@@ -27,30 +27,26 @@ FAST_LOSS = -1.0  # dB a year
 @one_thread()
 def predictions(model: Model, cohort: Cohort, level: float) -> pd.DataFrame:
     card = model.card
+    if card.kind == "yes-no":
+        return triage(model, cohort)
     eyes, columns = scope(card, cohort), dict[str, np.ndarray]()
     for number, head in enumerate(model.heads):
-        ensemble = Ensemble.from_arrays(head.weights, card.kind == "yes-no")
+        ensemble = Ensemble.from_arrays(head.weights, binary=False)
         output = np.where(eyes.unanswered, np.nan, ensemble.predict(eyes.x))
-        if card.kind == "yes-no":
-            low, high = (card.cutoffs.low, card.cutoffs.high) if card.cutoffs else (0.0, 1.0)
-            columns = {"probability": output, "decision": np.where(eyes.doubtful, "refer", decide(output, low, high))}
-            continue
         half, outcome = ensemble.half_width(eyes.x, output, level), variable(head.card.outcome.name)
         for name, values in {"prediction": output, "lower": output - half, "upper": output + half}.items():
             columns[f"{name}_{outcome.name}" if number else name] = values.clip(outcome.low, outcome.high)
     table = cohort.eyes.assign(**columns, note=eyes.notes)
-    return (
-        _about_pressure(table, cohort, card.window)
-        if (card.request.task, card.kind) == ("iop-reduction", "number")
-        else table
-    )
+    return _about_pressure(table, cohort, card.window) if card.request.task == "iop-reduction" else table
 
 
 def _about_pressure(table: pd.DataFrame, cohort: Cohort, window: Window) -> pd.DataFrame:
     """No fall exceeds the pressure; and the eye's own readings outrank what was seen in others."""
     first = eye_table(cohort, [window.anchor], window)[window.anchor]
-    ends = ["prediction", "lower", "upper"]
-    table[ends] = table[ends].clip(upper=first - variable("iop").low, axis=0)
+    ceiling = np.nan_to_num(first.to_numpy() - variable("iop").low, nan=np.inf)
+    table = table.assign(
+        **{end: np.minimum(table[end].to_numpy(), ceiling) for end in ("prediction", "lower", "upper")}
+    )
     latest = eye_table(cohort, ["iop"], Window(end="latest"))["iop"].fillna(first)
     seen = iop_reduction(cohort) if window.anchor == "iop" and cohort.has("iop") else first * np.nan
     remarks = [
@@ -63,7 +59,7 @@ def _about_pressure(table: pd.DataFrame, cohort: Cohort, window: Window) -> pd.D
             "This eye's own later readings are outside this interval.",
         ),
     ]
-    return table.assign(note=(pd.Series(join(remarks, len(table)), dtype="str") + " " + table["note"]).str.strip())
+    return table.assign(note=append(join(remarks, len(table)), table["note"].to_numpy()))
 
 
 def years_since_field(cohort: Cohort, series: Series) -> np.ndarray:

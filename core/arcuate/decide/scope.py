@@ -57,11 +57,8 @@ def scope(card: Card, cohort: Cohort) -> Scope:
     # A probability from the remaining inputs still helps to order referrals. A number from them would mislead.
     unanswered = _any(unanswerable if card.kind == "yes-no" else unanswerable + lacking)
     notes = join(unanswerable + lacking + outside, len(x))
-    some = _any(optional) if optional else np.zeros(len(x), bool)
     absent = join(optional, len(x), "; ")
-    notes[some] = [
-        f"{note} Not given: {names}.".lstrip() for note, names in zip(notes[some], absent[some], strict=True)
-    ]
+    notes = append(notes, np.where(absent == "", "", "Not given: " + absent + "."))
     if unanswered.all():
         needs = ", ".join(quoted(name) for name in dict.fromkeys(source_of(entry.name) for entry in card.inputs))
         reason = join(unanswerable + lacking, len(x))[0]
@@ -86,5 +83,9 @@ def join(remarks: Remarks, eyes: int, separator: str = " ") -> np.ndarray:
     """Each eye's remarks as one text."""
     notes = np.full(eyes, "", dtype=object)
     for which, text in remarks:
-        notes[which] = [f"{note}{separator}{text}" if note else text for note in notes[which]]
+        notes[which] = append(notes[which], text, separator)
     return notes
+
+
+def append(notes: np.ndarray, more: np.ndarray | str, separator: str = " ") -> np.ndarray:
+    return np.where((notes == "") | (more == ""), notes + more, notes + separator + more)

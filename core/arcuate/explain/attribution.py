@@ -1,6 +1,7 @@
 """What each input contributed to each eye's result."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -62,19 +63,25 @@ def explain_course(model: Model, eyes: pd.DataFrame, series: Series, years: np.n
     last = series.last
     latest = series.md[last[np.searchsorted(last, np.arange(len(series.md)))]]
 
-    def median(level: bool, course: bool, age: bool) -> np.ndarray:
-        md = (latest if level else np.full_like(latest, TYPICAL_MD)) + course * (series.md - latest)
-        ages = series.age if age else np.full_like(latest, TYPICAL_AGE)
-        return forecaster.quantiles(Series(series.eye, series.years, md, ages), last, years, [0.5])[0]
+    def medians(masks: np.ndarray) -> np.ndarray:
+        """Every coalition's version of every eye goes through the filter together."""
+        level, course, age = masks.T[..., None]
+        copies = np.arange(len(masks))[:, None]
+        md = np.where(level, latest, TYPICAL_MD) + course * (series.md - latest)
+        eye = series.eye + copies * (series.eye[-1] + 1)
+        versions = Series(
+            eye.ravel(), np.tile(series.years, len(masks)), md.ravel(), np.where(age, series.age, TYPICAL_AGE).ravel()
+        )
+        return forecaster.quantiles(versions, versions.last, np.tile(years, len(masks)), [0.5]).reshape(len(masks), -1)
 
-    contributions = shapley(lambda masks: np.stack([median(*mask) for mask in masks]), 3, full_budget(3))
+    table = medians(np.array(list(product([False, True], repeat=3))))
+    contributions = shapley(lambda masks: table[masks @ [4, 2, 1]], 3, full_budget(3))
     first = last - series.position[last]
     values = {"md": series.md[last], "md_course": series.md[last] - series.md[first], "age": series.age[last]}
-    output = median(True, True, True)
     return Explanation(
         eyes.reset_index(drop=True),
-        output - contributions.sum(axis=1),
-        output,
+        table[0],
+        table[-1],
         pd.DataFrame(contributions, columns=list(values)),
         pd.DataFrame(values),
         {"md": "Latest MD", "md_course": "Change across the fields", "age": "Age"},

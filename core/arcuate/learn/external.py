@@ -19,7 +19,7 @@ from arcuate.learn.outcomes import spelled
 from arcuate.learn.problem import Problem, prepare, to_matrix
 from arcuate.learn.scoring import estimates, gain, resample, verdict
 from arcuate.learn.splits import FOLDS, patient_folds
-from arcuate.learn.subgroups import pack_groups
+from arcuate.learn.subgroups import components, pack_groups
 from arcuate.model import Model
 from arcuate.request import Request
 
@@ -37,14 +37,17 @@ class External:
 
 @one_thread()
 def validate(model: Model, cohort: Cohort, model_id: str) -> External:
-    card = model.card
-    problem = _problem(card, cohort)
-    table = problem.table.reindex(columns=[entry.name for entry in card.inputs])
-    x = to_matrix(table, card.inputs)
-    tables, verdicts, heads = zip(
-        *(_head(head, problem.head(k), x, model_id) for k, head in enumerate(model.heads)), strict=True
-    )
-    drift = _drift(card, table, x)
+    card, results = model.card, []
+    for number, head in enumerate(model.heads):
+        if number and not cohort.has(head.card.outcome.name):
+            continue
+        own = _problem(head.card, cohort).head(0)
+        table = own.table.reindex(columns=[entry.name for entry in head.card.inputs])
+        x = to_matrix(table, head.card.inputs)
+        results.append(_head(head, own, x, model_id))
+        if not number:
+            problem, drift = own, _drift(card, table, x)
+    tables, verdicts, heads = zip(*results, strict=True)
     notes = list(problem.notes)
     if cohort.digest == card.cohort.digest:
         notes.insert(0, "This is the cohort that the model was trained on, so these figures are no validation.")
@@ -120,7 +123,9 @@ def _head(model: Model, problem: Problem, x: np.ndarray, model_id: str) -> tuple
     facts: CohortFacts = problem.cohort.model_copy(
         update={"simulated": problem.cohort.simulated or card.cohort.simulated}
     )
-    recalibrated = Model(card, model.weights | refitted.arrays(), scores | pack_groups(problem.groups)).with_card(
+    recalibrated = Model(
+        card, model.weights | refitted.arrays(), scores | pack_groups(problem.groups) | components(x)
+    ).with_card(
         id=model_id,
         title=f"{card.title.removesuffix(', recalibrated')}, recalibrated",
         cohort=facts,

@@ -45,6 +45,7 @@ class Problem:
     last_value: str
     line_on: str
     span: tuple[float, float] | None
+    companion: str
 
     @property
     def binary(self) -> bool:
@@ -82,6 +83,17 @@ def prepare(cohort: Cohort, request: Request) -> Problem:
         return _prepare(cohort, request)
     except InputError as error:
         raise InputError(f"This cohort cannot support the task '{request.task}'. {error}") from None
+
+
+def prepare_all(cohort: Cohort, request: Request) -> list[Problem]:
+    """The request's problem, then that of its companion outcome if the cohort can support one."""
+    problem = prepare(cohort, request)
+    if not cohort.has(problem.companion):
+        return [problem]
+    try:
+        return [problem, prepare(cohort, request.model_copy(update={"target": problem.companion}))]
+    except InputError as error:
+        return [replace(problem, notes=(*problem.notes, f"There is no model of the other endpoint. {error}"))]
 
 
 def to_matrix(table: pd.DataFrame, inputs: Sequence[Input]) -> np.ndarray:
@@ -163,7 +175,7 @@ def _prepare(cohort: Cohort, request: Request) -> Problem:
         request, network, repeats, "yes-no" if binary else "number", table, to_matrix(table, inputs),
         np.column_stack(ys), patient, subgroups(table), inputs, absent, constant, outcomes, len(outcomes), plan.window,
         facts, notes, plan.last_value, "" if binary or plan.line_on in constant else plan.line_on,
-        (float(years.min()), float(years.max())) if years.size and plan.window.length > 1 else None,
+        (float(years.min()), float(years.max())) if years.size and plan.window.length > 1 else None, plan.companion,
     )  # fmt: skip
 
 

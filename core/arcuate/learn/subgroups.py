@@ -1,4 +1,4 @@
-"""The subgroups by which results are broken down. They are stored beside a model's scores, and never exported."""
+"""Where each eye stands in its cohort, for breaking results down. Stored beside the scores, and never exported."""
 
 import json
 
@@ -31,6 +31,14 @@ def pack_groups(groups: pd.DataFrame) -> Arrays:
     levels = json.dumps({name: groups[name].cat.categories.tolist() for name in groups})
     codes = np.stack([groups[name].cat.codes.to_numpy(np.int8) for name in groups])
     return {"groups": codes, "group_levels": np.frombuffer(levels.encode(), np.uint8)}
+
+
+def components(x: np.ndarray) -> Arrays:
+    """[eyes, 2]: the inputs' first two principal components, for a picture of the cohort."""
+    table = pd.DataFrame(x)
+    z = ((table - table.mean()) / table.std()).fillna(0).to_numpy()
+    z = np.pad(z, ((0, 0), (0, 1)))  # so that even one input has two
+    return {"components": (z @ np.linalg.eigh(z.T @ z).eigenvectors[:, :-3:-1]).astype(np.float32)}
 
 
 def each_group(scores: Arrays) -> list[tuple[str, np.ndarray]]:

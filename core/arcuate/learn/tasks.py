@@ -36,6 +36,7 @@ class Plan:
     notes: tuple[str, ...] = ()
     every_visit: bool = False
     further: dict[str, pd.Series] = field(default_factory=dict)  # more outcomes
+    companion: str = ""  # another outcome, which gets a model of its own beside this one
     last_value: str = ""  # the input that is the trivial answer
     line_on: str = ""  # the input whose line is a baseline
 
@@ -183,14 +184,18 @@ def _screening(cohort: Cohort, request: Request) -> Plan:
     column = request.target or "oag_or_therapy_10y"
     if not cohort.has(column):
         raise InputError("It needs an 'oag_or_therapy_10y' column, or 'oag_10y' as the target.")
-    disc = ("contour_area", "effective_area", "rim_area", "half_depth_area", "half_depth_volume", "volume_below")
+    disc = ("effective_area", "rim_area", "half_depth_area", "half_depth_volume", "volume_below")
     inputs = ("age", "iop", "pex", *disc, "cup_disc_area_ratio")
     network = Network(
         layers=(16, 8), activation="relu", learning_rate=0.001, decay=0.001, epochs=5000, split="80/20",
         batch_size=64, batch_norm=True, members=10,
     )  # fmt: skip
     values = visits.recorded(cohort, column, "max")
-    return Plan(column, values, _column_rule(column), (*inputs, "cct", "vcdr"), Window(), Paper(inputs, network, 1))
+    other = {"oag_or_therapy_10y": "oag_10y", "oag_10y": "oag_or_therapy_10y"}.get(column, "")
+    paper = Paper(inputs, network, 1)
+    return Plan(
+        column, values, _column_rule(column), (*inputs, "contour_area", "cct", "vcdr"), Window(), paper, companion=other
+    )
 
 
 def _diagnosis(cohort: Cohort, request: Request) -> Plan:

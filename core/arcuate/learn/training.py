@@ -17,7 +17,7 @@ from arcuate.learn.metrics import METRICS, across, bootstrap, estimate, over_rep
 from arcuate.learn.problem import Problem
 from arcuate.learn.scoring import estimates, gain, metrics_for, resample, verdict
 from arcuate.learn.splits import Split
-from arcuate.learn.subgroups import pack_groups
+from arcuate.learn.subgroups import components, pack_groups
 from arcuate.learn.tasks import TASKS
 from arcuate.learn.validation import Fit, fit_splits, repeat_splits, whole
 from arcuate.model import Model
@@ -136,7 +136,7 @@ def _head(problem: Problem, model_id: str, final: Fit, k: int, record: _Record, 
         arcuate_version=__version__,
     )
     weights = ensemble.arrays() | {"background": summarise(problem.x, problem.inputs)}
-    return Model(card, weights, scores | pack_groups(problem.groups.iloc[tested]))
+    return Model(card, weights, scores | pack_groups(problem.groups.iloc[tested]) | components(problem.x[tested]))
 
 
 def _method(problem: Problem, network: Network | None) -> str:

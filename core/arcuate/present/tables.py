@@ -158,3 +158,25 @@ def lofo_table(table: pd.DataFrame, error: str) -> pd.DataFrame:
             "The paper's p": _p(table["paper_p_value"]),
         }
     return pd.DataFrame(columns)
+
+
+def cutoff_table(table: pd.DataFrame, first: Mapping[str, pd.Series]) -> pd.DataFrame:
+    """Rows from `tradeoffs`, after the columns that name them."""
+
+    def shares(name: str) -> list[str]:
+        ends = zip(table[name], table[f"{name}_lower"], table[f"{name}_upper"], strict=True)
+        return [f"{value:.1%} ({lower:.0%} to {upper:.0%})" if pd.notna(value) else "–" for value, lower, upper in ends]
+
+    def errors(name: str, limit: str) -> list[str]:
+        return [
+            f"{a:.1%} (at most {b:.1%})" if pd.notna(a) else "–" for a, b in zip(table[name], table[limit], strict=True)
+        ]
+
+    columns = {
+        "Cut-offs": [f"{low:.3f}, {high:.3f}" for low, high in zip(table["low"], table["high"], strict=True)],
+        "Decided": shares("coverage"),
+        "Called negative": shares("negative"),
+        "Missed cases": errors("missed", "miss_limit"),
+        "False alarms": errors("false_alarms", "false_alarm_limit"),
+    }
+    return pd.DataFrame(dict(first) | columns)

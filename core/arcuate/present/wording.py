@@ -1,9 +1,12 @@
 """Sentences that the pages and the command line share. All are plain text."""
 
+import pandas as pd
+
 from arcuate.card import Card, Cutoffs, Estimate
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.visits import describe
-from arcuate.decide.cutoffs import PATIENTS_NEEDED
+from arcuate.decide.cutoffs import patients_needed, upper_limit
+from arcuate.decide.exclusions import exclusions
 
 DISCLAIMER = "Decision support for research use. It is not a medical device and does not replace an examination."
 SIMULATED = "Simulated data: nothing here says anything about real patients."
@@ -11,6 +14,10 @@ LEFT_OUT = "Values that could not be used count as missing."
 OPTIMISM = (
     "One network, trained 20 times on 80% of the data, reported in five ways. Only the first row says how it would "
     "do on new patients. The others are the papers' ways, and are never this model's figure."
+)
+OHTS = (
+    "The published OHTS-EGPS model (Ophthalmology 2007;114:10), from the untreated arms of two trials; "
+    "c-statistic 0.74. We have no interval for it. In OHTS, the five-year risk of all untreated people was 9.5%."
 )
 _METRICS = {
     "rmse": "RMSE",
@@ -111,16 +118,54 @@ def cautions(card: Card) -> list[str]:
 def promise(card: Card, cutoffs: Cutoffs) -> str:
     if not card.useful and (cutoffs.low, cutoffs.high) == (0, 1):
         return "Every eye is referred."
+    asked, by_hand, sure = cutoffs.promise, cutoffs.set_by == "hand", f"{cutoffs.confidence * 100:g}% confidence"
+    sides = (
+        (cutoffs.low > 0, "negative", "with", cutoffs.cases, asked.miss_rate, asked.npv, cutoffs.miss_limit),
+        (
+            cutoffs.high < 1,
+            "positive",
+            "without",
+            cutoffs.controls,
+            asked.false_rate,
+            asked.ppv,
+            cutoffs.false_alarm_limit,
+        ),
+    )
+    sentences = []
+    for decides, call, having, patients, rate, value, limit in sides:
+        who = f"patients {having} the outcome"
+        if decides and value and not by_hand:
+            sentences.append(f"With {sure}, at least {value:.1%} of patients with a {call} eye are called rightly.")
+        elif decides:
+            most = limit if by_hand else rate
+            sentences.append(f"With {sure}, at most {most:.1%} of {who} have an eye wrongly called {call}.")
+        elif by_hand:
+            sentences.append(f"No eye is called {call}.")
+        elif value:
+            sentences.append(f"No eye is called {call}: no cut-off can be shown to reach {value:.1%} in this cohort.")
+        else:
+            needed, best = (
+                patients_needed(rate, cutoffs.confidence),
+                float(upper_limit(0, patients, cutoffs.confidence)),
+            )
+            sentences.append(
+                f"No eye is called {call}: a {rate * 100:g}% limit takes {needed} {who}. "
+                f"With these {patients} and no error, the best that can be claimed is {best:.1%}."
+            )
+    hopeful = " Limits on cut-offs chosen by looking at these scores are somewhat hopeful." * by_hand
+    return " ".join(sentences) + hopeful
 
-    def side(decides: bool, limit: float, who: str, call: str) -> str:
-        if decides:
-            claim = f"at most {limit:.1%} of patients {who} have an eye wrongly called {call}"
-            return f"With {cutoffs.confidence:.0%} confidence, {claim}."
-        reason = f": a 5% limit takes {PATIENTS_NEEDED} patients {who}" if cutoffs.set_by == "default" else ""
-        return f"No eye is called {call}{reason}."
 
-    negative = side(cutoffs.low > 0, cutoffs.miss_limit, "with the outcome", "negative")
-    return f"{negative} {side(cutoffs.high < 1, cutoffs.false_alarm_limit, 'without the outcome', 'positive')}"
+def unchecked(card: Card, cohort: Cohort) -> str:
+    """For a screening model, the exclusions that the cohort says nothing about."""
+    absent = exclusions(cohort).isna().all() if card.request.task == "screening" else pd.Series(dtype=bool)
+    return f"These exclusions were not checked, for want of columns: {'; '.join(absent.index[absent])}." * bool(
+        absent.any()
+    )
+
+
+def of_100(chance: float) -> str:
+    return "fewer than 1" if chance < 0.01 else "more than 99" if chance > 0.99 else f"about {chance * 100:.0f}"
 
 
 def pressure_change(fall: float) -> str:

@@ -1,6 +1,7 @@
 """One look for all figures, in Okabe and Ito's colour-blind-safe palette."""
 
 import html
+from typing import Any
 
 import pandas as pd
 import plotly.graph_objects as go
@@ -16,14 +17,15 @@ def text(value: object) -> str:
     return html.escape(str(value), quote=False).replace("$", "&#36;")
 
 
-def figure(x: str = "", y: str = "", height: int = 340) -> go.Figure:
+def figure(x: str = "", y: str = "", height: int = 340, rows: dict[str, Any] | None = None) -> go.Figure:
     return go.Figure(
         layout={
-            "template": "none",
+            "template": {},
             "height": height,
             "margin": {"l": 10, "r": 10, "t": 30, "b": 10},
             "xaxis": {"title": {"text": text(x)}, "automargin": True, "zeroline": False},
-            "yaxis": {"title": {"text": text(y)}, "automargin": True, "zeroline": False},
+            "yaxis": {"title": {"text": text(y)}, "automargin": True, "zeroline": False} | (rows or {}),
+            "showlegend": False if rows else None,
             "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
             "colorway": PALETTE,
         }
@@ -38,4 +40,4 @@ def ranked(labels: list[str], x: str) -> go.Figure:
     """A figure with one row for each label, the first at the top. Traces use the row's number as y."""
     rows = list(range(len(labels)))
     axis = {"tickvals": rows, "ticktext": [text(label) for label in labels], "range": [len(rows) - 0.4, -0.6]}
-    return figure(x, height=100 + 32 * len(rows)).update_layout(yaxis=axis | {"showgrid": False}, showlegend=False)
+    return figure(x, height=100 + 32 * len(rows), rows=axis | {"showgrid": False})

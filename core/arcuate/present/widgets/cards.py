@@ -39,6 +39,12 @@ def choose_model(suits: Callable[[Card], bool], otherwise: str) -> Model:
         st.stop()
 
 
+def choose_outcome(model: Model) -> Model:
+    """The model of one outcome. Asks only when there are several."""
+    heads = {head.card.outcome.label: head for head in model.heads}
+    return heads[st.selectbox("Outcome", heads)] if len(heads) > 1 else model
+
+
 def show_card(card: Card) -> None:
     if card.useful:
         st.success(plain(card.verdict))

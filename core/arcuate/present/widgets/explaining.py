@@ -12,6 +12,7 @@ from arcuate.model import Model
 from arcuate.present import tables, wording
 from arcuate.present.figures import importance
 from arcuate.present.widgets import background
+from arcuate.present.widgets.cards import choose_outcome
 from arcuate.present.widgets.display import caption, chart, plain
 from arcuate.present.widgets.workspace import workspace
 
@@ -19,9 +20,7 @@ _EYES = 300
 
 
 def shap_values(model: Model, cohort: Cohort) -> None:
-    if model.card.further:
-        heads = {head.card.outcome.label: head for head in model.heads}
-        model = heads[st.selectbox("Outcome", heads)]
+    model = choose_outcome(model)
     card, name = model.card, f"shap-{model.card.id}-{model.card.outcome.name}-{cohort.digest}"
     job = workspace().jobs.get(name)
     if job is None or (job.cancelled and st.button("Compute SHAP values")):

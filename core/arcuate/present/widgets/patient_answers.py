@@ -11,14 +11,32 @@ from arcuate.cohort.visits import eye_table
 from arcuate.forecast.series import Series
 from arcuate.model import Model
 from arcuate.present import wording
-from arcuate.present.figures import importance, results
-from arcuate.present.widgets.display import caption, chart, plain, warn
+from arcuate.present.figures import forecast, importance
+from arcuate.present.widgets import patient_form
+from arcuate.present.widgets.display import caption, chart, plain, refusals, warn
 from arcuate.store.library import IOP_MODEL
 
 _YEARS = np.arange(0, 5.25, 0.5).tolist()
 
 
-def panel(model: Model, eye: Cohort) -> None:
+def follow_up() -> None:
+    with st.container(horizontal=True):
+        patient_form.example_button()
+        cards = patient_form.choose_models()
+    eye = patient_form.enter_eye(cards)
+    if eye is None:
+        st.info(
+            "Enter one eye's IOP and MD at one or more visits. Leave empty what you do not know. Nothing is stored."
+        )
+        return
+    models = [head for card in cards for head in api.load_model(card.id).heads]
+    for start in range(0, len(models), 2):
+        for column, model in zip(st.columns(2), models[start : start + 2], strict=False):
+            with column.container(border=True, height="stretch"), refusals():
+                _panel(model, eye)
+
+
+def _panel(model: Model, eye: Cohort) -> None:
     card = model.card
     pressure = (card.request.task, card.kind) == ("iop-reduction", "number")
     title = (
@@ -82,7 +100,7 @@ def _forecast(model: Model, eye: Cohort) -> None:
             f"So far, a line through this eye's fields changes by **{wording.number(slope, 1, '+')} dB a year**."
         )
     warn(at.loc[5, "note"])
-    chart(results.fan(eye, table), "fan")
+    chart(forecast.fan(eye, table), "fan")
 
 
 def _decision(model: Model, probability: float, decision: str) -> None:
@@ -92,7 +110,7 @@ def _decision(model: Model, probability: float, decision: str) -> None:
     if cutoffs := model.card.cutoffs:
         caption(
             f"Negative below {cutoffs.low:.1%}, positive above {cutoffs.high:.1%}, otherwise referred to you.",
-            wording.promise(model.card, cutoffs) if cutoffs.set_by == "default" else "",
+            wording.promise(model.card, cutoffs) if cutoffs.set_by != "hand" else "",
         )
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from arcuate import api
-from arcuate.card import Card, Input
+from arcuate.card import Card
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.entry import FormValue, example_eye, one_eye
 from arcuate.cohort.variables import VARIABLES, variable
@@ -25,7 +25,9 @@ def choose_models() -> list[Card]:
     cards = {card.id: card for card in api.list_models()}
     names = labels(list(cards.values()))
     pressure = [key for key, card in cards.items() if card.request.task == "iop-reduction"]
-    others = [key for key, card in cards.items() if key not in pressure and card.kind != "forecast"]
+    others = [
+        key for key, card in cards.items() if key not in pressure and card.request.task not in ("forecast", "screening")
+    ]
     shared: dict[str, Any] = {"format_func": names.__getitem__, "persist_state": "session"}
     with st.popover("Models", icon=":material/tune:"):
         first = st.selectbox("IOP model", pressure, pressure.index(IOP_MODEL), key="iop-model", **shared)
@@ -44,11 +46,14 @@ def _reset(example: bool) -> None:
     }
 
 
-def buttons() -> None:
+def new_patient_button() -> None:
     if "patient" not in st.session_state:
         _reset(example=False)
-    st.button("Load an example", on_click=_reset, args=(True,), icon=":material/science:")
     st.button("New patient", on_click=_reset, args=(False,), icon=":material/restart_alt:")
+
+
+def example_button() -> None:
+    st.button("Load an example", on_click=_reset, args=(True,), icon=":material/science:")
 
 
 def enter_eye(cards: Sequence[Card]) -> Cohort | None:
@@ -72,28 +77,31 @@ def enter_eye(cards: Sequence[Card]) -> Cohort | None:
     for start in range(0, len(once), 2):
         for column, name in zip(left.columns(2, vertical_alignment="bottom"), once[start : start + 2], strict=False):
             with column:
-                form[name] = _field(inputs[name], patient)
+                form[name] = field(name, inputs[name].levels)
     with right:
         st.caption("Visits, one row each. MD is negative when the field is damaged.")
         visits = _visits(by_visit, patient)
-    patient["form"] |= form
     if visits.isna().all(axis=None) and all(value is None for value in form.values()):
         return None
     return one_eye(form, visits, simulated=patient["example"])
 
 
-def _field(entry: Input, patient: dict[str, Any]) -> FormValue:
-    declared, key = variable(entry.name), f"patient-{patient['serial']}-{entry.name}"
-    label = plain("Age at the last visit (years)" if entry.name == "age" else declared.title)
-    if not entry.levels and declared.kind != "flag":
-        if key not in st.session_state:
-            st.session_state[key] = patient["form"].get(entry.name)
-        return st.number_input(label, value=None, step=declared.step, format="%g", key=key)
-    options: list[Any] = list(_YES_NO.values() if declared.kind == "flag" else declared.spellings or entry.levels)
+def field(name: str, levels: Sequence[str] = (), prefix: str = "") -> FormValue:
+    """One value of this patient's: empty at first, kept across pages, and cleared for a new patient."""
+    patient, declared = st.session_state["patient"], variable(name)
+    key, kept = f"patient-{patient['serial']}-{prefix}{name}", patient["form"].get(prefix + name)
+    label = plain("Age at the last visit (years)" if prefix + name == "age" else declared.title)
+    options: list[Any] = list(_YES_NO.values() if declared.kind == "flag" else declared.spellings or levels)
     if key not in st.session_state:
-        st.session_state[key] = next((option for option in options if option == patient["form"].get(entry.name)), None)
+        st.session_state[key] = kept if not options or kept in options else None
     words: dict[Any, str] = {value: word for word, value in _YES_NO.items()}
-    return st.selectbox(label, options, None, lambda value: words.get(value, value), key=key, placeholder="")
+    value: FormValue
+    if options:
+        value = st.selectbox(label, options, None, lambda option: words.get(option, option), key=key, placeholder="")
+    else:
+        value = st.number_input(label, value=None, step=declared.step, format="%g", key=key)
+    patient["form"][prefix + name] = value
+    return value
 
 
 def _visits(names: list[str], patient: dict[str, Any]) -> pd.DataFrame:
