@@ -15,9 +15,6 @@ import browser
 from arcuate import api
 from arcuate.card import Promise
 from arcuate.decide.cutoffs import Ledger
-from arcuate.learn.baselines import baselines
-from arcuate.learn.problem import prepare
-from arcuate.learn.validation import repeat_splits
 from arcuate.present.figures.cutoffs import score_histogram
 from arcuate.store import format as stored
 from promises import deployed_miss_rates, held_out_misses
@@ -31,14 +28,8 @@ def _one(seed, size):
 
 
 def pipeline():
-    heading(
-        "Patients, prevalence",
-        "Cohorts",
-        "Ours: promise kept",
-        "Mean miss rate",
-        "The paper's rule: kept",
-        "Mean miss rate",
-    )
+    rules = ("Default model", "Small network", "The paper's rule")
+    heading("Patients, prevalence", "Cohorts", *(f"{rule}: {cell}" for rule in rules for cell in ("kept", "mean miss")))
     results = {}
     for number, size in enumerate(SIZES):
         seeds = range(1000 * (number + 1), 1000 * (number + 1) + 40)
@@ -71,11 +62,9 @@ def discharges():
     for seed in (0, 1, 2):
         cohort = api.example("screening-large", seed=seed)
         model = api.train(cohort.frame.drop(columns="oag_10y"), "screening")
-        problem, linear = prepare(cohort, model.card.request), np.empty(6889)
-        splits = repeat_splits(problem, 0)
-        for split, answers in zip(splits, baselines(problem, splits), strict=True):
-            linear[~split.train] = answers["linear"]
-        ours, theirs = (Ledger(model.scores | other).operate(Promise()) for other in ({}, {"score": linear}))
+        ours, theirs = (
+            Ledger(model.scores | other).operate(Promise()) for other in ({}, {"score": model.scores["linear"]})
+        )
         shares = [
             f"{one.share.value:.1%} ({one.share.lower:.1%} to {one.share.upper:.1%})"
             for one in (ours.negative, theirs.negative)

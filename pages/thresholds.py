@@ -9,7 +9,7 @@ from arcuate.present.widgets.display import refusals, warn
 st.title("Thresholds")
 model = choose_model(lambda card: card.kind == "yes-no", "Cut-offs need a yes-or-no model, such as diagnosis.")
 model = choose_outcome(model)
-warn(*wording.cautions(model.card.model_copy(update={"cutoffs": None})))
+warn(*wording.cautions(model.card.model_copy(update={"cutoffs": None, "further": ()})))
 
 with refusals():
     ledger = Ledger.of(model)

@@ -36,15 +36,19 @@ def miss_rate(frame, negative):
 
 
 def deployed_miss_rates(seed, patients, prevalence):
-    """The true miss rate of the default model as deployed; and of the paper's rule, which discharges below the lowest
-    training case of a small network."""
+    """The true miss rates, as deployed, of the default model; of a small network with our cut-offs; and of that network
+    with the paper's rule, which discharges below the lowest training case."""
     rng = np.random.default_rng(seed)
     cohort, new = api.read(two_eyed(rng, patients, prevalence)), two_eyed(rng, 10_000, 1)
     unseen = api.read(new)
     ours = api.predict(api.train(cohort, "diagnosis", features=INPUTS), unseen)["decision"] == "negative"
-    network = api.train(cohort, "diagnosis", features=INPUTS, layers=[16, 8], decay=1e-4, epochs=300, split="80/20")
+    network = api.train(cohort, "diagnosis", features=INPUTS, layers=[16, 8], decay=1e-4, epochs=300)
     lowest = api.predict(network, cohort)["probability"][cohort.frame["glaucoma"] == 1].min()
-    return miss_rate(new, ours), miss_rate(new, api.predict(network, unseen)["probability"] < lowest)
+    single = api.predict(network, unseen)
+    return [
+        miss_rate(new, negative)
+        for negative in (ours, single["decision"] == "negative", single["probability"] < lowest)
+    ]
 
 
 def marked_worsening():

@@ -57,7 +57,7 @@ def test_diagnosis_reads_the_latest_visit(diagnosis_model):
 def test_the_form_and_a_file_give_the_same_answer():
     form, visits = example_eye()
     typed = one_eye(form, visits[["date", "iop", "md"]].iloc[::-1])
-    file = visits[["date", "iop", "md"]].assign(id="a", sex="F", cct=528, rnfl=[74, *[None] * 4], age=[*[None] * 4, 66])
+    file = visits[["date", "iop", "md"]].assign(id="a", sex="F", cct=528, rnfl=74, age=[*[None] * 4, 66])
     for verb in (lambda eye: api.predict("iop-reduction", eye), api.forecast):
         pd.testing.assert_frame_equal(verb(typed).iloc[:, 2:], verb(file).iloc[:, 2:])
 

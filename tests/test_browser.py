@@ -143,6 +143,7 @@ def test_kim_through_diagnosis_thresholds_and_the_model_store(page, shared, home
     expect(page.get_by_text("Imported Diagnosis")).to_be_visible()
     page.get_by_role("tab", name="Compare").click()
     choose(page, "Models to compare", "Diagnosis")
+    page.keyboard.press("Escape")
     expect(page.get_by_role("heading", name="Glaucoma")).to_be_visible()
 
 
@@ -207,7 +208,7 @@ def test_a_promise_then_a_screening_visit(page):
     expect(page.get_by_text("somewhat hopeful")).to_be_visible()
     press(page, "Back to the promise")
     press(page, "Save these cut-offs")
-    for tab in ("Risk and coverage", "Two clouds", "Cut-off pairs", "Subgroups", "Compare models", "Programme"):
+    for tab in ("Risk and coverage", "Two clouds", "Subgroups", "Compare models", "Programme"):
         page.get_by_role("tab", name=tab).click()
         settle(page)
     expect(metric(page, "Examinations saved")).not_to_have_text("0")

@@ -62,7 +62,7 @@ def test_the_workbench(run, tmp_path):
         "recalibrated",
         "trivial",
     }
-    assert "shift_in_sd" in table(run("validate", "new", "a.csv", "--drift"))
+    assert "shift_in_sd" in table(run("validate", "model", "b.csv", "--drift"))
 
 
 def test_thresholds_and_triage(run, tmp_path):
@@ -86,6 +86,7 @@ def test_thresholds_and_triage(run, tmp_path):
     )
     assert costs["value"][2] == pytest.approx(costs["value"][0] * 5 * 80)
     assert "miss_rate cannot be" in run("thresholds", "model", "--miss-rate", 5, status=2).err
+    assert len(table(run("tradeoffs", "model", "--table", "models"))) == 2
     assert table(run("ohts", "a.csv"))["risk_5y"].isna().all()
 
 

@@ -75,8 +75,9 @@ def test_refusals(diagnosis_model, pressure_model):
 
 def test_the_whole_pipeline_keeps_its_promise_where_the_papers_rule_does_not():
     runs = [deployed_miss_rates(seed, *size) for seed in range(4) for size in ((200, 0.35), (250, 0.5))]
-    ours, theirs = np.array(runs).T
+    ours, single, theirs = np.array(runs).T
     assert (ours > 0.05).sum() <= 1
+    assert (single > 0.05).sum() <= 1
     assert ours.mean() > 0.002  # it does discharge
     assert (theirs > 0.05).sum() >= 4
 
@@ -135,3 +136,10 @@ def test_tradeoff_tables(diagnosis_model):
     groups = tables["subgroups"].set_index("subgroup")
     sexes = groups.loc[["Sex: F", "Sex: M"]]
     assert np.average(sexes["coverage"], weights=sexes["eyes"]) == pytest.approx(groups.loc["All eyes", "coverage"])
+    assert "Logistic regression, on the same folds" in tables["models"]["model"].tolist()
+
+
+def test_changing_part_of_a_promise_keeps_the_rest(diagnosis_model):
+    strict = diagnosis_model.with_card(cutoffs=api.thresholds(diagnosis_model, miss_rate=0.03, ppv=0.9).cutoffs)
+    assert api.thresholds(strict, confidence=0.99).cutoffs.promise == Promise(miss_rate=0.03, ppv=0.9, confidence=0.99)
+    assert api.thresholds(strict, false_rate=0.1).cutoffs.promise == Promise(miss_rate=0.03, false_rate=0.1)

@@ -19,7 +19,7 @@ def model(request):
 def safe(model):
     """Eyes that are discharged as they stand."""
     frame = api.example("screening", seed=1).frame
-    frame = frame[api.predict(model, frame)["decision"] == "negative"]
+    frame = frame[api.predict(model, frame)["patient_decision"] == "negative"]
     assert len(frame) > 20
     return frame.head(20)
 
@@ -31,6 +31,9 @@ def safe(model):
         ({"pseudophakic": "yes"}, "Pseudophakic"),
         ({"treated": 1}, "On treatment"),
         ({"glaucoma": 1}, "Glaucoma"),
+        ({"diagnosis": "POAG"}, "Glaucoma"),
+        ({"diagnosis": "PXF"}, "Pseudoexfoliation"),
+        ({"intervention": "surgery"}, "On treatment"),
         ({"steroids": 1}, "steroids"),
         ({"pregnant": 1}, "Pregnant"),
         ({"beta_blockers_contraindicated": 1}, "beta blockers"),
@@ -59,14 +62,32 @@ def test_a_patient_is_discharged_only_when_every_eye_is(model, safe):
     assert (result["patient_decision"] == "negative").sum() == 15
 
 
+def test_old_measurements_and_unequal_eyes_discharge_nobody(model, safe):
+    later = safe[["patient_id", "eye", "age"]].assign(years=8)
+    stale = api.predict(model, pd.concat([safe.assign(years=0), later]))
+    assert set(stale["decision"]) == {"refer"}
+    assert stale["note"].str.contains("last measured over a year").all()
+    pair = safe.head(2).assign(patient_id=["7_OD", "7_OS"], eye=["OD", "OS"], spherical_equivalent=[2, -3])
+    assert api.predict(model, pair)["note"].str.contains("Always referred: Refraction").all()
+
+
+def test_gaps_in_training_do_not_license_decisions_without_inputs():
+    frame = api.example("screening", patients=1500).frame.drop(columns="oag_10y")
+    measures = frame.columns.difference(["patient_id", "eye", "age", "pex", "simulated", "oag_or_therapy_10y"])
+    gappy = frame.copy()
+    gappy[measures] = frame[measures].mask(np.random.default_rng(0).random((1500, len(measures))) < 0.15)
+    assert set(api.predict(api.train(gappy, "screening"), frame.drop(columns=measures))["decision"]) == {"refer"}
+
+
 def test_the_endpoints_never_contradict_and_every_referral_has_a_reason(model):
     result = api.predict(model, api.example("screening", patients=8000, seed=2))
     own = model.card.outcome.name
     result = result.rename(columns={"probability": f"probability_{own}", "decision": f"decision_{own}"})
     assert (result["probability_oag_10y"] <= result["probability_oag_or_therapy_10y"]).all()
     assert not (result["decision_oag_10y"].eq("positive") & result["decision_oag_or_therapy_10y"].eq("negative")).any()
+    assert set(result.loc[result["patient_decision"] == "negative", "decision_oag_or_therapy_10y"]) == {"negative"}
     referred = result.loc[result[f"decision_{own}"] == "refer", "note"]
-    assert referred.str.contains("between the cut-offs|Always referred|outside the training|disagree").all()
+    assert referred.str.contains("between the cut-offs|Always referred|outside the training|disagree|missing").all()
 
 
 def test_each_endpoint_keeps_its_own_cutoffs(model):
@@ -124,6 +145,7 @@ def test_ohts_has_the_published_hazard_ratios(term):
         ({"age": 85}, "Age is outside"),
         ({"cct": [540, None]}, "needed for both eyes"),
         ({"glaucoma": 1}, "without glaucoma"),
+        ({"diagnosis": "POAG"}, "without glaucoma"),
     ],
 )
 def test_ohts_gives_no_number_outside_its_range(change, reason):

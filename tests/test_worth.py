@@ -134,7 +134,29 @@ def test_another_cohort_shows_drift_and_recalibration_mends_it(pressure_model, p
     new = elsewhere(2, 3000)
     answer = api.predict(tmp_path, new)
     assert new["iop_reduction"].between(answer["lower"], answer["upper"]).mean() == pytest.approx(0.9, abs=0.04)
-    assert "no validation" in api.validate(pressure_model, pressures).notes[0]
+    with pytest.raises(api.InputError, match="no validation"):
+        api.validate(pressure_model, pressures)
+
+
+def test_training_patients_are_left_out_of_a_validation(diagnosis_model, diagnoses):
+    with pytest.raises(api.InputError, match="298 patients match"):
+        api.validate(diagnosis_model, diagnoses.frame.iloc[:-2])
+    new = api.example("diagnosis", patients=100, seed=9).frame.assign(patient_id=range(100))
+    mixed, alone = (api.validate(diagnosis_model, frame) for frame in (pd.concat([diagnoses.frame, new]), new))
+    pd.testing.assert_frame_equal(mixed.table, alone.table)
+
+
+def test_validation_tests_the_cutoffs_and_recalibration_keeps_the_promise(diagnosis_model):
+    model = diagnosis_model.with_card(cutoffs=api.thresholds(diagnosis_model, miss_rate=0.1).cutoffs)
+    milder = api.example("diagnosis", patients=800, seed=4).frame.assign(rnfl=lambda f: f["rnfl"] + 25 * f["glaucoma"])
+    result = api.validate(model, milder)
+    assert "missed cases, above their limit" in result.notes[0]
+    assert result.recalibrated.card.cutoffs.promise.miss_rate == 0.1
+
+
+def test_the_iop_papers_model_validates_on_visits():
+    model = api.train(api.example("clinic", patients=60), "iop-reduction", recipe="paper", repeats=2)
+    assert api.validate(model, api.example("clinic", patients=60, seed=2)).drift["missing"].max() == 0
 
 
 def test_recalibration_follows_a_new_prevalence_and_resets_the_cutoffs(diagnosis_model):
@@ -190,5 +212,5 @@ def test_the_report_keeps_text_as_text_and_its_command_reproduces_it(tmp_path):
     subprocess.run(["sh"], input=first.read("reproduce.sh"), cwd=tmp_path, env=environment, check=True)
     second = zipfile.ZipFile(tmp_path / "study.zip")
     tables = [name for name in first.namelist() if name.startswith("tables/")]
-    assert len(tables) == 10
+    assert len(tables) == 14
     assert [first.read(name) for name in tables] == [second.read(name) for name in tables]

@@ -14,7 +14,7 @@ from arcuate.cohort.datasets import dataset
 from arcuate.cohort.examples import example
 from arcuate.cohort.read import Source, read
 from arcuate.decide import tradeoffs as trade
-from arcuate.decide.cutoffs import Ledger, Operation, with_default_cutoffs
+from arcuate.decide.cutoffs import Ledger, Operation, with_cutoffs
 from arcuate.decide.ohts import ohts as ohts_risk
 from arcuate.decide.programme import programme as calculate_programme
 from arcuate.errors import AmbiguousInputError, InputError, quoted
@@ -157,8 +157,9 @@ def train(
 
         models = [fit_model(one, model_id, part(progress, k, len(problems))) for k, one in enumerate(problems)]
         whole = Model.of_heads([head for model in models for head in model.heads])
-        stored.save(with_default_cutoffs(whole), library.folder(model_id))
-    return _copied(stored.load(library.folder(model_id)), out)
+        stored.save(with_cutoffs(whole), library.folder(model_id))
+    model = stored.load(library.folder(model_id))
+    return model if out is None else _copied(with_cutoffs(model), out)
 
 
 def _copied(model: Model, out: str | Path | None) -> Model:
@@ -166,7 +167,7 @@ def _copied(model: Model, out: str | Path | None) -> Model:
         return model
     there = library.readable(Path(out))
     if there is None or there.card.id != model.card.id:  # else it stays, with any cut-offs that were saved on it
-        stored.save(with_default_cutoffs(model), Path(out))
+        stored.save(model, Path(out))
     return stored.load(Path(out))
 
 
@@ -318,13 +319,16 @@ def validate(
         stored.check_destination(Path(out))
     from arcuate.learn import external
 
-    model_id = library.request_id(cohort, Request(task=f"recalibrate {model.card.files.get('weights')}"))
+    promises = [head.card.cutoffs and head.card.cutoffs.promise for head in model.heads]
+    model_id = library.request_id(cohort, Request(task=f"recalibrate {model.card.files.get('weights')} {promises}"))
     result = external.validate(model, cohort, model_id)
-    new = with_default_cutoffs(result.recalibrated)
+    new = with_cutoffs(result.recalibrated, keep_promise=True)
     if recalibrate or out is not None:
-        if cohort.digest == model.card.cohort.digest:
-            raise InputError("A model cannot be recalibrated on the cohort that it was trained on. Load another.")
         new = _copied(_copied(new, library.folder(model_id)), out)
+    if model.card.cutoffs:
+        rows, notes = trade.on_another_cohort(result.scores, model.card.cutoffs)
+        table = pd.concat([result.table, rows.assign(outcome=model.card.outcome.name, predictor="saved")])
+        result = replace(result, table=table.reset_index(drop=True), notes=notes + result.notes)
     marks = model.card.cohort.simulated, cohort.simulated
     return replace(result, table=_marked(result.table, *marks), drift=_marked(result.drift, *marks), recalibrated=new)
 
@@ -339,6 +343,7 @@ def study(cohort: CohortLike, task: str, *, progress: Progress = silent, **optio
     tables = diagnostics(model) | {"learning_curve": learning_curve(cohort, task, progress=steps[1], **options)}
     tables["optimism"] = optimism(cohort, task, progress=steps[2], **options)
     if problem.binary:
+        tables |= {f"cutoffs_{name}": table for name, table in tradeoffs(model).items()}
         tables["odds_ratios"] = odds_ratios(cohort, task, **options)
     board = leaderboard(cohort, task, progress=steps[3], **options)
     shap = explanation(model.heads[0], cohort, most=300, progress=steps[4])
@@ -363,7 +368,8 @@ def thresholds(
 ) -> Operation:
     """The cut-offs that decide most eyes within a promise, and what they do to the held-out eyes.
 
-    The promise is any of `miss_rate`, `false_rate`, `npv`, `ppv` and `confidence`. `low` and `high` set cut-offs by
+    The promise is any of `miss_rate`, `false_rate`, `npv`, `ppv` and `confidence`; the rest of it stays as
+    saved. `low` and `high` set cut-offs by
     hand. With neither, the model's own are described. With `save`, they govern its predictions from now on; name the
     model by its folder or id for that.
     """
@@ -374,11 +380,12 @@ def thresholds(
         raise InputError(f"A promise has no {quoted(min(unknown))}. Give {', '.join(Promise.model_fields)}.")
     given = {name: value for name, value in promise.items() if value is not None}
     if given or current is None:
-        operation = ledger.operate(Promise.checked(**given), low, high)
+        kept = current.promise.model_dump() if current else {}
+        kept |= {value: None for rate, value in (("miss_rate", "npv"), ("false_rate", "ppv")) if rate in given}
+        operation = ledger.operate(Promise.checked(**kept | given), low, high)
     else:
-        operation = ledger.operate(
-            current.promise, current.low if low is None else low, current.high if high is None else high
-        )
+        low, high = current.low if low is None else low, current.high if high is None else high
+        operation = ledger.operate(current.promise, low, high)
     if save:
         if isinstance(model, Model):
             raise InputError("To save cut-offs, name the model by its folder or its id.")
@@ -387,24 +394,28 @@ def thresholds(
     return operation
 
 
-def tradeoffs(model: ModelLike, *, outcome: str | None = None) -> dict[str, pd.DataFrame]:
-    """Tables of `pairs` of cut-offs, `risk_coverage`, and `subgroups` at the model's own cut-offs."""
+def tradeoffs(model: ModelLike, *others: ModelLike, outcome: str | None = None) -> dict[str, pd.DataFrame]:
+    """Tables of `pairs` of cut-offs, `risk_coverage`, `subgroups` at the model's own cut-offs, and `models`: what it,
+    logistic regression and any `others` of the same outcome decide at its promise."""
     model = _model(model)
-    ledger, cutoffs = Ledger.of(model.heads[_head_number(model, outcome)]), thresholds(model, outcome=outcome).cutoffs
+    head = model.heads[_head_number(model, outcome)]
+    ledger, cutoffs = Ledger.of(head), thresholds(head).cutoffs
     tables = {
         "pairs": trade.pairs(ledger, cutoffs.confidence),
         "risk_coverage": trade.risk_coverage(ledger, cutoffs.confidence),
+        "models": trade.compare(head, [_model(other) for other in others], cutoffs.promise),
         "subgroups": trade.by_subgroup(ledger, cutoffs),
     }
     return {name: _marked(table, model.card.cohort.simulated) for name, table in tables.items()}
 
 
-def programme(model: ModelLike, **figures: Any) -> pd.DataFrame:
+def programme(model: ModelLike, *, outcome: str | None = None, **figures: Any) -> pd.DataFrame:
     """Examinations saved and cases among those discharged, by the model's cut-offs.
 
     Give `population`, `prevalence`, `interval_years` and `cost`; and if you wish `years` and `always_referred`.
     """
-    head = _model(model).heads[0]
+    model = _model(model)
+    head = model.heads[_head_number(model, outcome)]
     table = calculate_programme(Ledger.of(head).scores, thresholds(head).cutoffs.low, **figures)
     return _marked(table, head.card.cohort.simulated)
 

@@ -4,7 +4,7 @@ import atexit
 import gc
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pydantic
 import typer
@@ -25,6 +25,7 @@ commands = typer.Typer(
     help="Glaucoma cohorts, models and decision support.", no_args_is_help=True, add_completion=False
 )
 Settings = dict[str, Any]
+Outcome = Annotated[str | None, typer.Option(help="Which of a screening model's endpoints.")]
 Out = Annotated[Path | None, typer.Option(help="A folder for the model.")]
 
 
@@ -162,7 +163,7 @@ def thresholds(
     ppv: Annotated[float | None, typer.Option(help="A least PPV, in place of the false rate.")] = None,
     low: Annotated[float | None, typer.Option(help="Set the lower cut-off by hand.")] = None,
     high: Annotated[float | None, typer.Option(help="Set the upper cut-off by hand.")] = None,
-    outcome: Annotated[str | None, typer.Option(help="Which of a screening model's endpoints.")] = None,
+    outcome: Outcome = None,
     save: Annotated[bool, typer.Option(help="Store them, to govern the model's predictions.")] = False,
 ) -> None:
     """Print the cut-offs that keep a promise, and what they do. With no option, the model's own."""
@@ -181,6 +182,18 @@ def thresholds(
 
 @commands.command()
 @shared
+def tradeoffs(
+    model: api.Model,
+    table: Annotated[Literal["pairs", "risk_coverage", "subgroups", "models"], typer.Option()] = "pairs",
+    against: Annotated[list[str] | None, typer.Option(help="Another model, for the table of models.")] = None,
+    outcome: Outcome = None,
+) -> None:
+    """Print what other cut-offs, subgroups or models would give."""
+    emit(api.tradeoffs(model, *against or [], outcome=outcome)[table])
+
+
+@commands.command()
+@shared
 def programme(
     model: api.Model,
     population: Annotated[int, typer.Option(help="People screened.")],
@@ -188,6 +201,7 @@ def programme(
     interval_years: Annotated[float, typer.Option(help="Between examinations now.")],
     cost: Annotated[float, typer.Option(help="Of one examination.")],
     years: Annotated[float, typer.Option(help="Of discharge.")] = 10,
+    outcome: Outcome = None,
     always_referred: Annotated[float, typer.Option(help="The share referred whatever their score.")] = 0,
 ) -> None:
     """Print the examinations saved and the cases among those discharged."""

@@ -15,7 +15,7 @@ FormValue = float | str | None
 
 
 def one_eye(form: Mapping[str, FormValue], visits: pd.DataFrame, *, simulated: bool = False) -> Cohort:
-    """`form` holds what is given once: the age at the last visit, the rest as at the first. `visits` has `date`."""
+    """`form` holds what is given once: the age at the last visit, the rest for every visit. `visits` has `date`."""
     visits = visits.set_axis(range(1, len(visits) + 1)).assign(date=lambda frame: pd.to_datetime(frame["date"]))
     visits = visits[visits.drop(columns="date").notna().any(axis=1)]
     given = {name: value for name, value in form.items() if value is not None}
@@ -35,7 +35,7 @@ def one_eye(form: Mapping[str, FormValue], visits: pd.DataFrame, *, simulated: b
 
     frame = visits.sort_values("date").reset_index(drop=True).reindex(range(max(len(visits), 1)))
     for name, value in given.items():
-        frame[name] = pd.Series({len(frame) - 1 if name == "age" else 0: value})
+        frame[name] = pd.Series({len(frame) - 1: value}) if name == "age" else value
     frame = frame.dropna(axis=1, how="all").assign(patient_id="This patient", simulated=float(simulated))
     return Cohort(arrange(frame, Reading({})), "This patient")
 

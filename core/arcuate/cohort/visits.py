@@ -16,6 +16,7 @@ PROGRESSING = -0.5  # dB a year
 SLOPE_FIELDS, SLOPE_YEARS = 3, 2.0
 _SUMMARIES = {f"{name}_{how}3": (name, how) for name in SERIES for how in ("mean", "change")}
 _AT_VISIT = {f"{name}_visit{k}": (name, k) for name in SERIES for k in range(1, SERIES_LENGTH + 1)}
+OVER_FOLLOW_UP = {"follow_up_years": "years", "md_change": "md"}  # inputs that follow from these columns
 _UNSURE = r"\?|SUSPECT|POSSIBLE|PROBABLE|RULE|R/O|QUERY|FAMILY|HISTORY|RISK|PRE-?GLAUCOMA"
 _NOT_GLAUCOMA = r"^NORMAL(?: CONTROLS?| EYES?)?$|HEALTHY|CONTROLS?$|\bOHT\b|OCULAR HYPERTENSION|\bNO[NT]?[ -]?GLAUCOMA"
 _GLAUCOMA = r"GLAUCOMA|OPEN.ANGLE|\b(?:[PJSC]?OAG|NTG|[PC]?ACG|PXF?G|PEXG|PG|NVG)\b"
@@ -110,7 +111,7 @@ def eye_table(cohort: Cohort, names: Sequence[str], window: Window) -> pd.DataFr
 
 def _over_follow_up(cohort: Cohort, name: str) -> pd.Series:
     """The IOP paper's two inputs that span the whole follow-up, from the visits. Empty for any other name."""
-    source = {"follow_up_years": "years", "md_change": "md"}.get(name, "")
+    source = OVER_FOLLOW_UP.get(name, "")
     if not cohort.has(source):
         return pd.Series(dtype="float64")
     values = cohort.frame[source].groupby(cohort.eye_index)
@@ -177,6 +178,14 @@ def glaucoma_from_diagnosis(cohort: Cohort) -> pd.Series:
     diagnosis = recorded(cohort, "diagnosis", "last")
     yes, no, unsure = (diagnosis.str.contains(pattern, na=False) for pattern in (_GLAUCOMA, _NOT_GLAUCOMA, _UNSURE))
     return (yes & ~no).astype(float).where((yes | no) & ~unsure)
+
+
+def years_since(cohort: Cohort, column: str) -> np.ndarray:
+    """From each eye's last measurement of this to its last visit; NaN where either is unknown."""
+    if not cohort.has("years") or not cohort.has(column):
+        return np.full(len(cohort.eyes), np.nan)
+    years, measured = cohort.frame["years"].to_numpy(), Window("latest", anchor=column).bounds(cohort)
+    return np.where(measured[2], years[Window("latest").bounds(cohort)[1]] - years[measured[1]], np.nan)
 
 
 def window_years(cohort: Cohort, window: Window) -> np.ndarray:

@@ -64,10 +64,12 @@ def _about_pressure(table: pd.DataFrame, cohort: Cohort, window: Window) -> pd.D
 
 def years_since_field(cohort: Cohort, series: Series) -> np.ndarray:
     """From each eye's latest field to its last visit, which may have had none."""
-    if not cohort.has("years"):
-        return np.zeros(len(series.last))
-    last_visit = cohort.frame["years"].fillna(0).groupby(cohort.eye_index).max().to_numpy()
-    return last_visit[series.eye[series.last]] - series.years[series.last]
+    last_visit = cohort.frame["years"].to_numpy()[Window("latest").bounds(cohort)[1]] if cohort.has("years") else None
+    return (
+        np.zeros(len(series.last))
+        if last_visit is None
+        else np.nan_to_num(last_visit[series.eye[series.last]] - series.years[series.last])
+    )
 
 
 def check_years(years: Sequence[float]) -> None:

@@ -192,7 +192,10 @@ class Ledger:
         return Operation(cutoffs, Rate.of(sum(calls), *size), Rate.of(calls[0], *size), *errors, *values)
 
 
-def with_default_cutoffs(model: Model) -> Model:
+def with_cutoffs(model: Model, keep_promise: bool = False) -> Model:
+    """With cut-offs from its scores: for the default promise, or for the one that it holds."""
     if model.card.kind != "yes-no":
         return model
-    return Model.of_heads([head.with_card(cutoffs=Ledger.of(head).promised(Promise())) for head in model.heads])
+    promises = [head.card.cutoffs.promise if keep_promise and head.card.cutoffs else Promise() for head in model.heads]
+    pairs = zip(model.heads, promises, strict=True)
+    return Model.of_heads([head.with_card(cutoffs=Ledger.of(head).promised(promise)) for head, promise in pairs])

@@ -7,6 +7,7 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.patients import person_ids
 from arcuate.cohort.variables import variable
 from arcuate.cohort.visits import Window, eye_table, refused_eyes
+from arcuate.decide.exclusions import known_glaucoma
 from arcuate.decide.scope import Remarks, join
 
 _SURVIVAL = 0.91831
@@ -23,7 +24,7 @@ TERMS = {
 def ohts(cohort: Cohort) -> pd.DataFrame:
     """For each patient, from the means of both eyes at their latest visit. Outside the range there is only a reason."""
     window, person = Window(end="latest"), person_ids(cohort)
-    eyes = eye_table(cohort, [*TERMS, "treated", "glaucoma"], window)
+    eyes = eye_table(cohort, [*TERMS, "treated"], window).assign(glaucoma=known_glaucoma(cohort))
     for name in TERMS:
         eyes[name] = eyes[name].mask(refused_eyes(cohort, name, window))
     by_person = eyes.groupby(person, sort=False)

@@ -43,7 +43,7 @@ def programme(
         chance = rng.beta((~kept).sum() + 0.5, kept.sum() + 0.5, _DRAWS) * (low > 0) * (1 - always_referred)
         discharged.append(rng.binomial(count, chance))
         expected.append(population * share * chance.mean())
-    visits, everyone = years // interval_years, discharged[0] + discharged[1]
+    visits, everyone = int(years / interval_years + 1e-9), discharged[0] + discharged[1]
     figures = {
         "people discharged": (sum(expected), everyone),
         "examinations saved": (sum(expected) * visits, everyone * visits),

@@ -7,11 +7,13 @@ import pandas as pd
 
 from arcuate.card import Card, Input
 from arcuate.cohort.cohort import LOST_VISIT, Cohort
-from arcuate.cohort.visits import eye_table, refused_eyes, source_of, window_years
+from arcuate.cohort.variables import variable
+from arcuate.cohort.visits import eye_table, refused_eyes, source_of, window_years, years_since
 from arcuate.errors import InputError, quoted
 from arcuate.learn.problem import to_matrix
 
 LOST_VISIT_NOTE = "A visit without a usable date was left out."
+_STALE_YEARS = 1.0
 _SPACING_SLACK = 1.25
 Remarks = list[tuple[np.ndarray, str]]  # which eyes, and what to tell about them
 
@@ -49,6 +51,9 @@ def scope(card: Card, cohort: Cohort) -> Scope:
         lacking.append((refused, f"{entry.label}: the value given is impossible or unreadable."))
         if entry.required:
             lacking.append((missing, f"{entry.label} is needed."))
+            if window.end == "latest" and not variable(source_of(entry.name)).per_eye:
+                stale = years_since(cohort, source_of(entry.name)) > _STALE_YEARS
+                outside.append((stale, f"{entry.label} was last measured over a year before the last visit."))
         else:
             optional.append((missing, entry.label))
         unknown = np.isnan(values) & table[entry.name].notna().to_numpy()

@@ -1,6 +1,6 @@
 """What other cut-offs, other subgroups and other models would give."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import pandas as pd
 from arcuate.card import Cutoffs, Promise
 from arcuate.decide.cutoffs import Ledger, Operation, Rate, upper_limit
 from arcuate.learn.subgroups import each_group
+from arcuate.model import Arrays, Model
 
 _RATES = (0.01, 0.02, 0.05, 0.1, 0.15, 0.2)
 
@@ -59,7 +60,32 @@ def by_subgroup(ledger: Ledger, cutoffs: Cutoffs) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def compare(ledgers: Mapping[str, Ledger], promise: Promise) -> pd.DataFrame:
-    """The eyes that each model decides at the same promise, most first."""
+def compare(model: Model, others: Iterable[Model], promise: Promise) -> pd.DataFrame:
+    """The eyes that each model of this outcome decides at the same promise, most first."""
+    own = Ledger.of(model)
+    heads = [
+        head for other in (model, *others) for head in other.heads if head.card.outcome.name == model.card.outcome.name
+    ]
+    ledgers = {f"{head.card.name} [{head.card.id[-6:]}]": Ledger.of(head) for head in heads if head.scores}
+    if "linear" in own.scores:
+        ledgers["Logistic regression, on the same folds"] = Ledger(
+            own.scores | {"score": own.scores["linear"]}, own.useful
+        )
     table = pd.DataFrame({"model": name} | as_row(ledger.operate(promise)) for name, ledger in ledgers.items())
     return table.sort_values("coverage", ascending=False, ignore_index=True)
+
+
+def on_another_cohort(scores: Arrays, cutoffs: Cutoffs) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """What saved cut-offs do there; and a warning for each error that is above its limit."""
+    operation = Ledger(scores, useful=False).operate(cutoffs.promise, cutoffs.low, cutoffs.high)
+    rates = {"decided": operation.coverage, "missed": operation.missed, "false_alarms": operation.false_alarms}
+    rows = pd.DataFrame({"metric": name} | rate.share.model_dump() for name, rate in rates.items() if rate.share)
+    limits = {
+        "missed cases": (operation.missed, cutoffs.miss_limit),
+        "false alarms": (operation.false_alarms, cutoffs.false_alarm_limit),
+    }
+    return rows, tuple(
+        f"Here the saved cut-offs give {rate.count / rate.total:.1%} {name}, above their limit of {limit:.1%}."
+        for name, (rate, limit) in limits.items()
+        if rate.count > limit * rate.total
+    )

@@ -8,7 +8,7 @@ from arcuate.cohort.patients import person_ids
 from arcuate.decide.cutoffs import decide
 from arcuate.decide.exclusions import exclusions
 from arcuate.decide.scope import append, join, scope
-from arcuate.learn.ensemble import Ensemble
+from arcuate.learn.ensemble import DECISIVE_LOGIT, Ensemble
 from arcuate.model import Model
 
 _WIDER = "oag_or_therapy_10y"  # holds whenever the other endpoint does
@@ -26,10 +26,11 @@ def triage(model: Model, cohort: Cohort) -> pd.DataFrame:
             notes = append(notes, np.where(listed == "", "", f"{lead}: " + listed + "."))
 
     limits = [(head.card.cutoffs.low, head.card.cutoffs.high) if head.card.cutoffs else (0.0, 1.0) for head in heads]
-    chances = [
-        np.where(eyes.unanswered, np.nan, Ensemble.from_arrays(head.weights, True).predict(eyes.x))
-        for head, eyes in zip(heads, scopes, strict=True)
-    ]
+    chances, gappy = [], []
+    for head, eyes in zip(heads, scopes, strict=True):
+        ensemble = Ensemble.from_arrays(head.weights, True)
+        chances.append(np.where(eyes.unanswered, np.nan, ensemble.predict(eyes.x)))
+        gappy.append(ensemble.doubt(ensemble.tensor(eyes.x)).cpu().numpy() >= DECISIVE_LOGIT**2)
     calls = [decide(chance, *pair) for chance, pair in zip(chances, limits, strict=True)]
     in_band = (calls[0] == "refer") & ~scopes[0].unanswered
     clash = np.zeros(count, bool)
@@ -39,20 +40,35 @@ def triage(model: Model, cohort: Cohort) -> pd.DataFrame:
         clash = (calls[wider] == "negative") & (calls[1 - wider] == "positive")
         chances[1] = (np.maximum if wider else np.minimum)(chances[1], chances[0])
         calls[1] = np.where(decide(chances[1], *limits[1]) == calls[1], calls[1], "refer")
-    calls = [np.where(forced | clash | eyes.doubtful, "refer", call) for call, eyes in zip(calls, scopes, strict=True)]
+    calls = [
+        np.where(forced | clash | eyes.doubtful | gaps, "refer", call)
+        for call, eyes, gaps in zip(calls, scopes, gappy, strict=True)
+    ]
 
     band = (
         "The model is no better than chance."
         if limits[0] == (0, 1) and not model.card.useful
         else "The score is between the cut-offs."
     )
-    notes = append(join([(in_band, band), (clash, "The two endpoints disagree.")], count), notes)
-    table = cohort.eyes.assign(probability=chances[0], decision=calls[0])
-    for head, chance, call in zip(heads[1:], chances[1:], calls[1:], strict=True):
-        table[f"probability_{head.card.outcome.name}"], table[f"decision_{head.card.outcome.name}"] = chance, call
-    if (cutoffs := model.card.cutoffs) and cutoffs.set_by == "hand":
-        table = table.assign(miss_limit=cutoffs.miss_limit, false_alarm_limit=cutoffs.false_alarm_limit)
-    by_patient = (
-        table["decision"].map({"negative": 0, "refer": 1, "positive": 2}).groupby(person_ids(cohort)).transform("max")
-    )
-    return table.assign(patient_decision=np.array(["negative", "refer", "positive"])[by_patient], note=notes)
+    reasons = [
+        (in_band, band),
+        (clash, "The two endpoints disagree."),
+        (gappy[0] & ~scopes[0].doubtful, "Too much is missing."),
+    ]
+    reasons += [
+        ((call == "refer") & (calls[0] != "refer"), f"{head.card.outcome.label} is not decided at its own cut-offs.")
+        for head, call in zip(heads[1:], calls[1:], strict=True)
+    ]
+    columns: dict[str, np.ndarray | float] = {}
+    for number, (head, chance, call) in enumerate(zip(heads, chances, calls, strict=True)):
+        own: dict[str, np.ndarray | float] = {"probability": chance, "decision": call}
+        if (cutoffs := head.card.cutoffs) and cutoffs.set_by == "hand":
+            own |= {"miss_limit": cutoffs.miss_limit, "false_alarm_limit": cutoffs.false_alarm_limit}
+        columns |= {f"{name}_{head.card.outcome.name}" if number else name: values for name, values in own.items()}
+    # Nobody is discharged who may yet need treatment, whichever endpoint comes first.
+    deciding = [call for number, call in enumerate(calls) if not number or heads[number].card.outcome.name == _WIDER]
+    worst = np.max([(call == "refer") + 2 * (call == "positive") for call in deciding], axis=0)
+    by_patient = np.array(["negative", "refer", "positive"])[
+        pd.Series(worst).groupby(person_ids(cohort)).transform("max")
+    ]
+    return cohort.eyes.assign(**columns, patient_decision=by_patient, note=append(join(reasons, count), notes))

@@ -18,6 +18,7 @@ from arcuate.model import Arrays
 
 LEVELS = np.arange(50, 100) / 100  # the intervals that a model can give
 ACTIVATION = {"smooth": "silu", "stepped": "relu"}
+DECISIVE_LOGIT = 0.5  # an eye is referred when its missing inputs typically move the logit by this much
 _CHUNK = 4096  # rows at a time: small enough to stay in the cache
 
 

@@ -8,19 +8,19 @@ import torch
 
 from arcuate.card import LEVEL, Card, CohortFacts, Estimate
 from arcuate.cohort.cohort import Cohort
-from arcuate.cohort.visits import source_of
+from arcuate.cohort.visits import OVER_FOLLOW_UP, source_of
 from arcuate.device import one_thread
 from arcuate.errors import InputError
 from arcuate.learn.calibration import cross_coverage, platt, with_intervals
 from arcuate.learn.ensemble import Ensemble
 from arcuate.learn.linear import fit_linear
 from arcuate.learn.metrics import METRICS, bootstrap, estimate, mean_of
-from arcuate.learn.outcomes import spelled
-from arcuate.learn.problem import Problem, prepare, to_matrix
+from arcuate.learn.outcomes import MIN_PER_CLASS, spelled
+from arcuate.learn.problem import MIN_PATIENTS, Problem, prepare, to_matrix
 from arcuate.learn.scoring import estimates, gain, resample, verdict
 from arcuate.learn.splits import FOLDS, patient_folds
-from arcuate.learn.subgroups import components, pack_groups
-from arcuate.model import Model
+from arcuate.learn.subgroups import components, fingerprints, pack_groups
+from arcuate.model import Arrays, Model
 from arcuate.request import Request
 
 DRIFTED = 0.5  # training SDs
@@ -33,33 +33,61 @@ class External:
     verdict: str
     notes: tuple[str, ...]
     recalibrated: Model
+    scores: Arrays  # of the model as saved, for its first outcome
 
 
 @one_thread()
 def validate(model: Model, cohort: Cohort, model_id: str) -> External:
-    card, results = model.card, []
-    for number, head in enumerate(model.heads):
-        if number and not cohort.has(head.card.outcome.name):
-            continue
-        own = _problem(head.card, cohort).head(0)
-        table = own.table.reindex(columns=[entry.name for entry in head.card.inputs])
-        x = to_matrix(table, head.card.inputs)
-        results.append(_head(head, own, x, model_id))
-        if not number:
-            problem, drift = own, _drift(card, table, x)
-    tables, verdicts, heads = zip(*results, strict=True)
-    notes = list(problem.notes)
-    if cohort.digest == card.cohort.digest:
-        notes.insert(0, "This is the cohort that the model was trained on, so these figures are no validation.")
+    problem, table, x = _unseen(model.heads[0], cohort)
+    drift, notes = _drift(model.card, table, x), list(problem.notes)
+    results = [_head(model.heads[0], problem, x, model_id)]
+    for head in model.heads[1:]:
+        try:
+            own, _, own_x = _unseen(head, cohort)
+        except InputError as error:
+            notes.append(f"{head.card.outcome.label} was not validated, and a recalibrated model will lack it. {error}")
+        else:
+            results.append(_head(head, own, own_x, model_id))
+    tables, verdicts, heads, scores = zip(*results, strict=True)
     if (moved := drift["feature"][drift["drifted"]]).size:
         notes.append(f"These inputs differ markedly from the training cohort's: {', '.join(moved)}.")
-    return External(pd.concat(tables, ignore_index=True), drift, verdicts[0], tuple(notes), Model.of_heads(heads))
+    return External(
+        pd.concat(tables, ignore_index=True), drift, verdicts[0], tuple(notes), Model.of_heads(heads), scores[0]
+    )
+
+
+def _known(model: Model) -> np.ndarray:
+    return (model.scores or {}).get("fingerprints", np.empty(0, np.uint64))
+
+
+def _unseen(model: Model, cohort: Cohort) -> tuple[Problem, pd.DataFrame, np.ndarray]:
+    """The cohort without the patients that the model has met, and their inputs as it reads them."""
+    card, known = model.card, _known(model)
+    if cohort.digest in (card.cohort.digest, card.trained_on and card.trained_on.digest):
+        raise InputError("This is the cohort that the model was trained on, so it is no validation. Load another.")
+    problem = _problem(card, cohort).head(0)
+    table = problem.table.reindex(columns=[entry.name for entry in card.inputs])
+    x = to_matrix(table, card.inputs)
+    if len(np.unique(known)) <= len(known) / 2:  # none came with it, or strangers would match by chance
+        note = (
+            "Whether it shares patients with the training cohort could not be checked. If it does, nothing here holds."
+        )
+        return replace(problem, notes=(note, *problem.notes)), table, x
+    new = ~np.isin(problem.patient, problem.patient[np.isin(fingerprints(x), known)])
+    if new.all():
+        return problem, table, x
+    left = problem.subset(new)
+    note = (
+        f"{problem.cohort.patients - left.cohort.patients:,} patients match the training cohort's, and were left out."
+    )
+    if left.cohort.patients < MIN_PATIENTS or (left.binary and min(left.y.sum(), (1 - left.y).sum()) < MIN_PER_CLASS):
+        raise InputError(f"{note} Too few new patients remain to validate on. Load another cohort.")
+    return replace(left, notes=(note, *left.notes)), table[new], x[new]
 
 
 def _problem(card: Card, cohort: Cohort) -> Problem:
     """The other cohort's outcome by the same rule, and those of the model's inputs that it has."""
-    derived = ("follow_up_years", "md_change")
-    names = tuple(entry.name for entry in card.inputs if source_of(entry.name) in (*cohort.frame, *derived))
+    names = tuple(entry.name for entry in card.inputs if source_of(entry.name) in (*cohort.frame, *OVER_FOLLOW_UP))
     given = card.request.target or card.request.task in ("next-visit", "severity")
     positive = None if card.outcome.positive is None else spelled(card.outcome.positive)
     target = card.outcome.name if given else None
@@ -86,7 +114,7 @@ def _refit(ensemble: Ensemble, x: np.ndarray, y: np.ndarray) -> Ensemble:
     return replace(ensemble, affine=affine, blanking=ensemble.blanking * slope**2)
 
 
-def _head(model: Model, problem: Problem, x: np.ndarray, model_id: str) -> tuple[pd.DataFrame, str, Model]:
+def _head(model: Model, problem: Problem, x: np.ndarray, model_id: str) -> tuple[pd.DataFrame, str, Model, Arrays]:
     card, y, patient = model.card, problem.y, problem.patient
     ensemble = Ensemble.from_arrays(model.weights, problem.binary)
     saved, crossed = ensemble.predict(x), np.empty(len(y))
@@ -124,7 +152,12 @@ def _head(model: Model, problem: Problem, x: np.ndarray, model_id: str) -> tuple
         update={"simulated": problem.cohort.simulated or card.cohort.simulated}
     )
     recalibrated = Model(
-        card, model.weights | refitted.arrays(), scores | pack_groups(problem.groups) | components(x)
+        card,
+        model.weights | refitted.arrays(),
+        scores
+        | pack_groups(problem.groups)
+        | components(x)
+        | {"fingerprints": np.concatenate([fingerprints(x), _known(model)])},
     ).with_card(
         id=model_id,
         title=f"{card.title.removesuffix(', recalibrated')}, recalibrated",
@@ -143,7 +176,7 @@ def _head(model: Model, problem: Problem, x: np.ndarray, model_id: str) -> tuple
             *card.notes,
         ),
     )
-    return table, verdict(gains["saved"], names), recalibrated
+    return table, verdict(gains["saved"], names), recalibrated, scores | {"score": saved}
 
 
 def _drift(card: Card, table: pd.DataFrame, x: np.ndarray) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from arcuate.card import CohortFacts, Input, Outcome
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.patients import patient_groups
 from arcuate.cohort.variables import variable
-from arcuate.cohort.visits import Window, describe, eye_table, source_of, visit_table, window_years
+from arcuate.cohort.visits import OVER_FOLLOW_UP, Window, describe, eye_table, source_of, visit_table, window_years
 from arcuate.errors import InputError, quoted
 from arcuate.learn.outcomes import read_outcome
 from arcuate.learn.subgroups import SOURCES, subgroups
@@ -69,6 +69,13 @@ class Problem:
     def head(self, k: int) -> Self:
         """The problem of one outcome."""
         return self if len(self.outcomes) == 1 else replace(self, ys=self.ys[:, [k]], outcomes=(self.outcomes[k],))
+
+    def subset(self, rows: np.ndarray) -> Self:
+        patient = pd.factorize(self.patient[rows])[0]
+        counts = {"patients": len(set(patient)), "eyes": min(len(patient), self.cohort.eyes)}
+        facts = self.cohort.model_copy(update=counts | {"events": int(self.y[rows].sum()) if self.binary else None})
+        frames = {"table": self.table[rows].reset_index(drop=True), "groups": self.groups[rows]}
+        return replace(self, x=self.x[rows], ys=self.ys[rows], patient=patient, cohort=facts, **frames)
 
     def strata(self, rows: np.ndarray | slice = slice(None)) -> tuple[np.ndarray, np.ndarray | None]:
         """What a split of these eyes must respect: their patients, and their events."""
@@ -210,7 +217,11 @@ def _chosen(cohort: Cohort, plan: Plan, usual: tuple[str, ...], features: Sequen
     """A name stands for the task's inputs that come from that column, or else for the column itself."""
     names: list[str] = []
     for feature in features:
-        name = feature if feature in (*usual, *plan.inputs) or source_of(feature) != feature else cohort.column(feature)
+        name = (
+            feature
+            if feature in (*usual, *plan.inputs, *OVER_FOLLOW_UP) or source_of(feature) != feature
+            else cohort.column(feature)
+        )
         if name == plan.outcome and not plan.last_value:
             raise InputError(f"{quoted(feature)} is the outcome, so it cannot be an input. Leave it out.")
         if name == "patient_id" or variable(name).kind == "date":

@@ -41,6 +41,11 @@ def components(x: np.ndarray) -> Arrays:
     return {"components": (z @ np.linalg.eigh(z.T @ z).eigenvectors[:, :-3:-1]).astype(np.float32)}
 
 
+def fingerprints(x: np.ndarray) -> np.ndarray:
+    """A hash of each eye's inputs, by which another cohort can be seen to hold the same eyes."""
+    return pd.util.hash_pandas_object(pd.DataFrame(x.round(4) + 0.0), index=False).to_numpy()
+
+
 def each_group(scores: Arrays) -> list[tuple[str, np.ndarray]]:
     """Each subgroup's name and eyes, for the groupings that divide the cohort."""
     levels = json.loads(scores["group_levels"].tobytes()) if "groups" in scores else {}

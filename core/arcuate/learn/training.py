@@ -12,20 +12,18 @@ from arcuate.learn.background import summarise
 from arcuate.learn.baselines import baseline_names, baselines
 from arcuate.learn.calibration import cross_coverage, with_blanking, with_intervals
 from arcuate.learn.checks import check
-from arcuate.learn.ensemble import Ensemble
+from arcuate.learn.ensemble import DECISIVE_LOGIT, Ensemble
 from arcuate.learn.metrics import METRICS, across, bootstrap, estimate, over_repeats, share
 from arcuate.learn.problem import Problem
 from arcuate.learn.scoring import estimates, gain, metrics_for, resample, verdict
 from arcuate.learn.splits import Split
-from arcuate.learn.subgroups import components, pack_groups
+from arcuate.learn.subgroups import components, fingerprints, pack_groups
 from arcuate.learn.tasks import TASKS
 from arcuate.learn.validation import Fit, fit_splits, repeat_splits, whole
 from arcuate.model import Model
 from arcuate.progress import Progress, silent
 from arcuate.request import LABELS, Network
 
-# An input is required when nearly every training eye had it, and blanking it moves the logit by this much.
-_DECISIVE_LOGIT = 0.5
 _BASELINE_FITS = 10  # the baselines, and the gains over them, use the first repeats: about this many splits
 _PART_FITS = 100
 
@@ -136,6 +134,8 @@ def _head(problem: Problem, model_id: str, final: Fit, k: int, record: _Record, 
         arcuate_version=__version__,
     )
     weights = ensemble.arrays() | {"background": summarise(problem.x, problem.inputs)}
+    linear = simple["linear"][np.isfinite(simple["linear"]).argmax(axis=0)[tested], tested]
+    scores |= {"fingerprints": fingerprints(problem.x)} | ({"linear": linear} if np.isfinite(linear).all() else {})
     return Model(card, weights, scores | pack_groups(problem.groups.iloc[tested]) | components(problem.x[tested]))
 
 
@@ -172,7 +172,7 @@ def _too_good(metrics: dict[str, Estimate]) -> tuple[str, ...]:
 
 def _inputs(problem: Problem, ensemble: Ensemble, used: np.ndarray) -> tuple[Input, ...]:
     # The interval of a number widens when an input is missing. A decision cannot, so it is withheld.
-    decisive = (ensemble.blanking.diagonal().sqrt().cpu().numpy() >= _DECISIVE_LOGIT) & problem.binary
+    decisive = (ensemble.blanking.diagonal().sqrt().cpu().numpy() >= DECISIVE_LOGIT) & problem.binary
     usual = np.isnan(problem.x).mean(axis=0) < 0.1
     return tuple(
         entry.model_copy(update={"required": entry.required or bool(needed), "selected": bool(kept)})

@@ -29,6 +29,9 @@ _METRICS = {
     "log_loss": "Log loss",
     "accuracy": "Accuracy",
     "percentage_error": "Percentage error",
+    "decided": "Decided",
+    "missed": "Missed cases",
+    "false_alarms": "False alarms",
     "bias": "Mean of predicted minus observed",
 }
 
@@ -53,7 +56,7 @@ def metric_title(card: Card, name: str) -> str:
 
 
 def metric_value(name: str, estimate: Estimate) -> str:
-    if name.startswith(("coverage", "accuracy")):
+    if name.startswith(("coverage", "accuracy", "decided", "missed", "false_alarms")):
         return f"{estimate.value:.0%} ({estimate.lower:.0%} to {estimate.upper:.0%})"
     decimals = (
         1 if name == "percentage_error" else 2 if name.startswith(("rmse", "mae")) and estimate.value >= 0.5 else 3
@@ -110,8 +113,9 @@ def cautions(card: Card) -> list[str]:
     )
     if not card.useful:
         lines.append(card.verdict)
-    if card.cutoffs and card.cutoffs.set_by == "hand":
-        lines.append(f"Its cut-offs were set by hand. {promise(card, card.cutoffs)}")
+    for one in (card, *card.further):
+        if one.cutoffs and one.cutoffs.set_by == "hand":
+            lines.append(f"{one.outcome.label}: the cut-offs were set by hand. {promise(one, one.cutoffs)}")
     return lines
 
 

@@ -27,7 +27,7 @@ def score_histogram(ledger: Ledger, card: Card, cutoffs: Cutoffs) -> go.Figure:
     band = {"type": "rect", "x0": cutoffs.low, "x1": cutoffs.high, "y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
     band |= {"fillcolor": "rgba(138, 138, 138, 0.2)", "line": {"color": GREY, "width": 1}}
     band |= {"label": {"text": "referred", "textposition": "top center"}}
-    plot = figure("Probability from models that did not see the patient", "Share of each group's eyes").add_traces(bars)
+    plot = figure("Probability from models that did not see the patient", "Share of each group", 230).add_traces(bars)
     return plot.update_layout(shapes=[band], xaxis={"range": [0, 1]}, yaxis={"tickformat": ".0%"}, bargap=0.1)
 
 

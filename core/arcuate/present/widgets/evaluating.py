@@ -25,10 +25,15 @@ def _download(table: pd.DataFrame, name: str) -> None:
     st.download_button("Download as CSV", write_csv(table), f"{name}.csv", "text/csv")
 
 
-def _rerun(model: Model, verb: Callable[..., Any], button: str, title: str) -> Any:
+def _cohort_for(model: Model) -> api.Cohort:
     cohort = require_cohort()
-    if cohort.digest != model.card.cohort.digest:
+    if cohort.digest != (model.card.trained_on or model.card.cohort).digest:
         warn("This is not the cohort that the model was trained on. Its task and settings are run afresh on this one.")
+    return cohort
+
+
+def _rerun(model: Model, verb: Callable[..., Any], button: str, title: str) -> Any:
+    cohort = _cohort_for(model)
     work = partial(verb, cohort, **model.card.request.model_dump())
     return background.on_request(f"{verb.__name__}-{model.card.id}-{cohort.digest}", button, title, work)
 
@@ -82,7 +87,7 @@ def learning_curve(model: Model) -> None:
 
 
 def odds_ratios(model: Model) -> None:
-    cohort = require_cohort()
+    cohort = _cohort_for(model)
     table = workspace().remember(
         ("odds", model.card.id), lambda: api.odds_ratios(cohort, **model.card.request.model_dump())
     )
@@ -112,7 +117,7 @@ def another_cohort(model: Model) -> None:
 
 
 def report(model: Model) -> None:
-    cohort = require_cohort()
+    cohort = _cohort_for(model)
     caption(
         "One zip file: an HTML report with every view here and the TRIPOD+AI items, the tables as CSV, and the command",
         "that reproduces the run. Its scatter plots show one unnamed dot for each eye.",

@@ -90,7 +90,8 @@ def field(name: str, levels: Sequence[str] = (), prefix: str = "") -> FormValue:
     """One value of this patient's: empty at first, kept across pages, and cleared for a new patient."""
     patient, declared = st.session_state["patient"], variable(name)
     key, kept = f"patient-{patient['serial']}-{prefix}{name}", patient["form"].get(prefix + name)
-    label = plain("Age at the last visit (years)" if prefix + name == "age" else declared.title)
+    label = declared.title if name in VARIABLES else plain(name)
+    label = "Age at the last visit (years)" if prefix + name == "age" else label
     options: list[Any] = list(_YES_NO.values() if declared.kind == "flag" else declared.spellings or levels)
     if key not in st.session_state:
         st.session_state[key] = kept if not options or kept in options else None

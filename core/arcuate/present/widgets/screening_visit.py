@@ -99,7 +99,8 @@ def _screening_answer(model: Model, table: pd.DataFrame) -> None:
         )
     for column, eye in zip(st.columns(2), table.to_dict("records"), strict=False):
         with column:
-            lines = [f"**{_SIDES[eye['eye']]}: {'low risk' if eye['decision'] == 'negative' else 'refer'}.**"]
+            low = eye["decision"] == eye.get("decision_oag_or_therapy_10y", "negative") == "negative"
+            lines = [f"**{_SIDES[eye['eye']]}: {'low risk' if low else 'refer'}.**"]
             for number, head in enumerate(model.heads):
                 name = head.card.outcome.name
                 chance = eye[f"probability_{name}" if number else "probability"]
@@ -111,7 +112,9 @@ def _screening_answer(model: Model, table: pd.DataFrame) -> None:
                         )
                     )
             st.markdown("\n\n".join(lines))
-            caption(eye["note"] or ("The score is above the upper cut-off." if eye["decision"] == "positive" else ""))
+            caption(
+                "" if low else eye["note"], "The score is above the upper cut-off." * (eye["decision"] == "positive")
+            )
 
 
 def ocular_hypertension() -> None:

@@ -6,6 +6,7 @@ import streamlit as st
 
 from arcuate import api
 from arcuate.card import Promise
+from arcuate.cohort.patients import person_ids
 from arcuate.cohort.write import write_csv
 from arcuate.decide import tradeoffs
 from arcuate.decide.cutoffs import Ledger, Operation
@@ -13,7 +14,6 @@ from arcuate.decide.programme import programme
 from arcuate.model import Model
 from arcuate.present import tables, wording
 from arcuate.present.figures import cutoffs as figures
-from arcuate.present.widgets.cards import labels
 from arcuate.present.widgets.display import caption, chart, plain, refusals, warn
 from arcuate.present.widgets.workspace import require_cohort
 
@@ -70,6 +70,7 @@ def tune(model: Model, ledger: Ledger, promise: Promise) -> None:
     high = right.slider("Positive above", 0.0, 1.0, step=0.002, format="%.3f", key=keys[1])
     with refusals():
         operation = ledger.operate(promise, low, high)
+        chart(figures.score_histogram(ledger, card, operation.cutoffs), "scores")
         _figures(operation)
         st.info(plain(wording.promise(card, operation.cutoffs)))
         kept = card.cutoffs is not None and (card.cutoffs.low, card.cutoffs.high, card.cutoffs.promise) == (
@@ -109,14 +110,6 @@ def _figures(operation: Operation) -> None:
         column.caption(f"{rate.count:,} of {rate.total:,} {meaning}. {bound}")
 
 
-def _scores(model: Model, ledger: Ledger, operation: Operation) -> None:
-    chart(figures.score_histogram(ledger, model.card, operation.cutoffs), "scores")
-    caption(
-        "Eyes between the cut-offs are referred to a clinician. So are eyes outside the training data, without a",
-        "needed input, or excluded from screening, whatever their score; the figures here count scores alone.",
-    )
-
-
 def _risk(_: Model, ledger: Ledger, operation: Operation) -> None:
     chart(figures.risk_coverage(tradeoffs.risk_coverage(ledger, operation.cutoffs.confidence), operation), "risk")
 
@@ -132,6 +125,10 @@ def _pairs(_: Model, ledger: Ledger, operation: Operation) -> None:
     st.dataframe(
         tables.cutoff_table(table, {"Each error at most": table["promise"].map("{:.0%}".format)}), hide_index=True
     )
+    caption(
+        "Eyes between the cut-offs are referred to a clinician. So are eyes outside the training data, without a",
+        "needed input, or excluded from screening, whatever their score; the figures here count scores alone.",
+    )
 
 
 def _subgroups(_: Model, ledger: Ledger, operation: Operation) -> None:
@@ -142,14 +139,8 @@ def _subgroups(_: Model, ledger: Ledger, operation: Operation) -> None:
 
 
 def _models(model: Model, _: Ledger, operation: Operation) -> None:
-    names = labels([card for card in api.list_models() if card.kind == "yes-no"])
-    heads = [(names[key], head) for key in names for head in api.load_model(key).heads]
-    rivals = {
-        name: Ledger.of(head)
-        for name, head in heads
-        if head.scores and head.card.outcome.name == model.card.outcome.name
-    }
-    table = tradeoffs.compare(rivals, operation.cutoffs.promise)
+    others = [api.load_model(card.id) for card in api.list_models() if card.kind == "yes-no"]
+    table = tradeoffs.compare(model, others, operation.cutoffs.promise)
     st.dataframe(tables.cutoff_table(table, {"Model": table["model"]}), hide_index=True)
     caption("Your models of this outcome, each on its own cohort, at the promise above.")
 
@@ -177,7 +168,7 @@ def _programme(_: Model, ledger: Ledger, operation: Operation) -> None:
 
 def _triage(model: Model, _: Ledger, __: Operation) -> None:
     table = api.predict(model.card.id, cohort := require_cohort())
-    people = table.drop_duplicates("patient_id")["patient_decision"].value_counts()
+    people = table["patient_decision"][~person_ids(cohort).duplicated()].value_counts()
     counts = ", ".join(f"{people.get(name, 0):,} {name}" for name in ("negative", "refer", "positive"))
     st.markdown(f"Patients, by the **saved** cut-offs: {counts}. A patient is negative only when every eye is.")
     warn(wording.unchecked(model.card, cohort))
@@ -186,10 +177,9 @@ def _triage(model: Model, _: Ledger, __: Operation) -> None:
 
 
 _VIEWS = {
-    "Scores": _scores,
+    "Cut-off pairs": _pairs,
     "Risk and coverage": _risk,
     "Two clouds": _clouds,
-    "Cut-off pairs": _pairs,
     "Subgroups": _subgroups,
     "Compare models": _models,
     "Programme": _programme,
