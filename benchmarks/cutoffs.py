@@ -19,7 +19,7 @@ from arcuate.present.figures.cutoffs import score_histogram
 from arcuate.store import format as stored
 from promises import deployed_miss_rates, held_out_misses
 
-SIZES = ((150, 0.5), (250, 0.3), (250, 0.5), (900, 0.07), (1500, 0.2))  # patients, prevalence
+SIZES = ((130, 0.5), (200, 0.35), (350, 0.4), (650, 0.1))  # patients, prevalence
 
 
 def _one(seed, size):
@@ -30,18 +30,16 @@ def _one(seed, size):
 def pipeline():
     rules = ("Default model", "Small network", "The paper's rule")
     heading("Patients, prevalence", "Cohorts", *(f"{rule}: {cell}" for rule in rules for cell in ("kept", "mean miss")))
-    results = {}
-    for number, size in enumerate(SIZES):
-        seeds = range(1000 * (number + 1), 1000 * (number + 1) + 40)
-        results[f"{size[0]:,}, {size[1]:.0%}"] = np.array(
-            joblib.Parallel(2)(joblib.delayed(_one)(seed, size) for seed in seeds)
-        )
-    for name, runs in (results | {"All": np.concatenate(list(results.values()))}).items():
-        row(
-            name,
-            len(runs),
-            *(cell for own in runs.T for cell in (rate((own <= 0.05).sum(), len(own)), f"{own.mean():.1%}")),
-        )
+
+    def report(name, runs):
+        kept = [(rate((own <= 0.05).sum(), len(own)), f"{own.mean():.1%}") for own in np.array(runs).T]
+        row(name, len(runs), *(cell for pair in kept for cell in pair))
+
+    runs = []
+    for number, size in enumerate(SIZES, 1):
+        runs += joblib.Parallel(2)(joblib.delayed(_one)(1000 * number + seed, size) for seed in range(50))
+        report(f"{size[0]:,}, {size[1]:.0%}", runs[-50:])
+    report("All", runs)
 
 
 def real():
@@ -130,7 +128,8 @@ _WATCH = """() => {
     document.addEventListener("pointerup", mark("up"), true);
     const changes = {subtree: true, childList: true, characterData: true};
     new MutationObserver(mark("figures")).observe(document.querySelector("[data-testid=stMetricValue]"), changes);
-    new MutationObserver(mark("plot")).observe(document.querySelector(".js-plotly-plot"), changes);
+    const plot = records => records.some(r => r.target.closest?.(".shapelayer, .layer-below")) && mark("plot")();
+    new MutationObserver(plot).observe(document.body, {...changes, attributes: true});
 }"""
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def deployed_miss_rates(seed, patients, prevalence):
     """The true miss rates, as deployed, of the default model; of a small network with our cut-offs; and of that network
     with the paper's rule, which discharges below the lowest training case."""
     rng = np.random.default_rng(seed)
-    cohort, new = api.read(two_eyed(rng, patients, prevalence)), two_eyed(rng, 10_000, 1)
+    cohort, new = api.read(two_eyed(rng, patients, prevalence)), two_eyed(rng, 5000, 1)
     unseen = api.read(new)
     ours = api.predict(api.train(cohort, "diagnosis", features=INPUTS), unseen)["decision"] == "negative"
     network = api.train(cohort, "diagnosis", features=INPUTS, layers=[16, 8], decay=1e-4, epochs=300)
