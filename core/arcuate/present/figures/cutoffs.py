@@ -14,21 +14,23 @@ _DOTS = 1500  # of each outcome
 
 def score_histogram(ledger: Ledger, card: Card, cutoffs: Cutoffs) -> go.Figure:
     cases, controls = ledger.sides[0].wrong_eyes, -ledger.sides[1].wrong_eyes[::-1]
-    bars = [
+    areas = [
         {
-            "type": "bar",
+            "type": "scatter",
+            "mode": "lines",
+            "fill": "tozeroy",
             "x": _EDGES[:-1] + 0.01,
             "y": np.diff(np.append(np.searchsorted(scores, _EDGES[:-1]), len(scores))) / len(scores),
-            "marker": {"color": colour, "pattern": {"shape": pattern}},
+            "line": {"color": colour, "dash": dash, "shape": "hvh"},
             "name": text(f"{card.outcome.label}: {answer} ({len(scores):,} eyes)"),
         }
-        for scores, answer, colour, pattern in ((controls, "no", BLUE, ""), (cases, "yes", ORANGE, "/"))
+        for scores, answer, colour, dash in ((controls, "no", BLUE, "solid"), (cases, "yes", ORANGE, "dot"))
     ]
     band = {"type": "rect", "x0": cutoffs.low, "x1": cutoffs.high, "y0": 0, "y1": 1, "yref": "paper", "layer": "below"}
     band |= {"fillcolor": "rgba(138, 138, 138, 0.2)", "line": {"color": GREY, "width": 1}}
     band |= {"label": {"text": "referred", "textposition": "top center"}}
-    plot = figure("Probability from models that did not see the patient", "Share of each group", 230).add_traces(bars)
-    return plot.update_layout(shapes=[band], xaxis={"range": [0, 1]}, yaxis={"tickformat": ".0%"}, bargap=0.1)
+    plot = figure("Probability from models that did not see the patient", "Share of each group", 230).add_traces(areas)
+    return plot.update_layout(shapes=[band], xaxis={"range": [0, 1]}, yaxis={"tickformat": ".0%"})
 
 
 def risk_coverage(table: pd.DataFrame, operation: Operation) -> go.Figure:
