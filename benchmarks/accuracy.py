@@ -10,6 +10,7 @@ from arcuate.cohort.patients import patient_groups
 from arcuate.forecast.fitting import held_out_forecasts
 from arcuate.forecast.series import Series
 from arcuate.learn.metrics import bootstrap, estimate, mean_of
+from promises import auc_on_random_twins
 
 SEED = 101  # no design choice was made on these folds
 
@@ -75,14 +76,7 @@ def forecaster():
 
 def nulls():
     heading("Simulated", "Result")
-    aucs = []
-    for seed in range(20):
-        rng = np.random.default_rng(seed)
-        x = rng.normal(size=(150, 8)).repeat(2, axis=0) + rng.normal(0, 0.01, (300, 8))
-        frame = pd.DataFrame(x, columns=list("abcdfghj")).assign(
-            id=np.arange(150).repeat(2), eye=["OD", "OS"] * 150, glaucoma=rng.integers(2, size=150).repeat(2)
-        )
-        aucs.append(api.train(frame, "custom", target="glaucoma").card.metrics["auc"].value)
+    aucs = [auc_on_random_twins(seed) for seed in range(20)]
     row(
         "AUC on random labels with twin eyes, mean of 20 cohorts",
         figure(np.mean(aucs), *stats.t.interval(0.9, 19, np.mean(aucs), stats.sem(aucs))),

@@ -76,3 +76,13 @@ def held_out_misses(name, seed):
         answers[answers["outcome"] == 1].groupby("person")["decision"].agg(lambda calls: (calls == "negative").any())
     )
     return int(missed.sum()), len(missed)
+
+
+def auc_on_random_twins(seed):
+    """The reported AUC when labels are random and fellow eyes are nearly identical."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(150, 8)).repeat(2, axis=0) + rng.normal(0, 0.01, (300, 8))
+    frame = pd.DataFrame(x, columns=list("abcdfghj")).assign(
+        id=np.arange(150).repeat(2), eye=["OD", "OS"] * 150, glaucoma=rng.integers(2, size=150).repeat(2)
+    )
+    return api.train(frame, "custom", target="glaucoma").card.metrics["auc"].value

@@ -19,6 +19,7 @@ from arcuate.learn.problem import prepare
 from arcuate.learn.splits import Split
 from arcuate.learn.validation import repeat_splits
 from arcuate.request import Request
+from promises import auc_on_random_twins
 
 
 def test_grape_is_no_worse_than_ridge_on_the_same_folds(grape):
@@ -50,14 +51,7 @@ def test_kim_by_row_and_by_likely_patient(kim):
 
 
 def test_random_labels_with_twin_eyes_give_chance():
-    aucs = []
-    for seed in range(3):
-        rng = np.random.default_rng(seed)
-        x = rng.normal(size=(150, 8)).repeat(2, axis=0) + rng.normal(0, 0.01, (300, 8))
-        frame = pd.DataFrame(x, columns=list("abcdfghj")).assign(
-            id=np.arange(150).repeat(2), eye=["OD", "OS"] * 150, glaucoma=rng.integers(2, size=150).repeat(2)
-        )
-        aucs.append(api.train(frame, "custom", target="glaucoma").card.metrics["auc"].value)
+    aucs = [auc_on_random_twins(seed) for seed in range(3)]
     assert np.mean(aucs) == pytest.approx(0.5, abs=0.06)
 
 

@@ -64,12 +64,10 @@ def _about_pressure(table: pd.DataFrame, cohort: Cohort, window: Window) -> pd.D
 
 def years_since_field(cohort: Cohort, series: Series) -> np.ndarray:
     """From each eye's latest field to its last visit, which may have had none."""
-    last_visit = cohort.frame["years"].to_numpy()[Window("latest").bounds(cohort)[1]] if cohort.has("years") else None
-    return (
-        np.zeros(len(series.last))
-        if last_visit is None
-        else np.nan_to_num(last_visit[series.eye[series.last]] - series.years[series.last])
-    )
+    if not cohort.has("years"):
+        return np.zeros(len(series.last))
+    last_visit = cohort.frame["years"].to_numpy()[Window("latest").bounds(cohort)[1]]
+    return np.nan_to_num(last_visit[series.eye[series.last]] - series.years[series.last])
 
 
 def check_years(years: Sequence[float]) -> None:
@@ -118,7 +116,7 @@ def forecasts(model: Model, cohort: Cohort, years: Sequence[float], level: float
         notes[eye] = f"{fast} {notes[eye]}".rstrip()
     notes = notes.repeat(len(years))
     far = ahead.ravel() > HORIZON[1]
-    notes[far] = [f"{note} This is beyond the {HORIZON[1]} years that were validated.".lstrip() for note in notes[far]]
+    notes[far] = append(notes[far], f"This is beyond the {HORIZON[1]} years that were validated.")
     md, lower, upper = values.reshape(3, -1)
     rows = cohort.eyes.iloc[np.arange(count).repeat(len(years))].reset_index(drop=True)
     return rows.assign(years=np.tile(years, count), md=md, lower=lower, upper=upper, note=notes)
