@@ -10,12 +10,16 @@ def main() -> None:
     # No page has an icon: Streamlit would fetch it from Google for the browser's tab.
     st.navigation(
         {
-            "For clinicians": [st.Page("pages/patient.py", title="Patient", default=True)],
+            "For clinicians": [
+                st.Page("pages/patient.py", title="Patient", default=True),
+                st.Page("pages/fields.py", title="Fields"),
+            ],
             "For researchers": [
                 st.Page("pages/cohort.py", title="Cohort"),
                 st.Page("pages/train.py", title="Train"),
                 st.Page("pages/evaluate.py", title="Evaluate"),
                 st.Page("pages/explain.py", title="Explain"),
+                st.Page("pages/images.py", title="Images"),
                 st.Page("pages/thresholds.py", title="Thresholds"),
                 st.Page("pages/models.py", title="Models"),
             ],

@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import expect
 
+import browser
 from arcuate import api
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -72,3 +74,32 @@ def diagnoses():
 @pytest.fixture(scope="session")
 def diagnosis_model(diagnoses):
     return api.train(diagnoses, "diagnosis")
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("app")
+
+
+@pytest.fixture(scope="session")
+def app(home):
+    if not browser.CHROMIUM:
+        unavailable("needs Chromium on PATH, or its path in ARCUATE_CHROMIUM")
+    with browser.server(home) as (url, process), browser.chromium() as chromium:
+        yield url, process, chromium
+
+
+@pytest.fixture
+def page(app):
+    url, _, chromium = app
+    context, outside = chromium.new_context(viewport={"width": 1366, "height": 1100}), []
+    context.route(
+        lambda address: not address.startswith(url), lambda route: (outside.append(route.request.url), route.abort())
+    )
+    page = context.new_page()
+    page.goto(url)
+    expect(page.get_by_text("Nothing is stored")).to_be_visible()
+    browser.settle(page)
+    yield page
+    context.close()
+    assert not outside

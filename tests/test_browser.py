@@ -5,7 +5,6 @@ import zipfile
 from urllib.parse import urlsplit
 
 import psutil
-import pytest
 from playwright.sync_api import expect
 
 import browser
@@ -15,36 +14,6 @@ from arcuate.cohort.write import write_csv
 from arcuate.decide.exclusions import BY_EYE, BY_PERSON
 from arcuate.present import wording
 from browser import choose, fill, go, metric, press, settle, train, type_cell, upload
-from conftest import unavailable
-
-
-@pytest.fixture(scope="module")
-def home(tmp_path_factory):
-    return tmp_path_factory.mktemp("app")
-
-
-@pytest.fixture(scope="module")
-def app(home):
-    if not browser.CHROMIUM:
-        unavailable("needs Chromium on PATH, or its path in ARCUATE_CHROMIUM")
-    with browser.server(home) as (url, process), browser.chromium() as chromium:
-        yield url, process, chromium
-
-
-@pytest.fixture
-def page(app):
-    url, _, chromium = app
-    context, outside = chromium.new_context(viewport={"width": 1366, "height": 1100}), []
-    context.route(
-        lambda address: not address.startswith(url), lambda route: (outside.append(route.request.url), route.abort())
-    )
-    page = context.new_page()
-    page.goto(url)
-    expect(page.get_by_text("Nothing is stored")).to_be_visible()
-    settle(page)
-    yield page
-    context.close()
-    assert not outside
 
 
 def csv(text, name="eyes.csv"):

@@ -11,7 +11,7 @@ import typer
 
 from arcuate import api
 from arcuate.card import LEVEL
-from arcuate.cli import options
+from arcuate.cli import fields, images, options
 from arcuate.cli.console import emit, progress_bar, say
 from arcuate.cli.options import Level, shared
 from arcuate.cohort.datasets import DATASETS
@@ -24,6 +24,8 @@ from arcuate.store.library import FORECAST_MODEL
 commands = typer.Typer(
     help="Glaucoma cohorts, models and decision support.", no_args_is_help=True, add_completion=False
 )
+commands.add_typer(fields.commands)
+commands.add_typer(images.commands, name="images")
 Settings = dict[str, Any]
 Outcome = Annotated[str | None, typer.Option(help="Which of a screening model's endpoints.")]
 Out = Annotated[Path | None, typer.Option(help="A folder for the model.")]

@@ -1,0 +1,72 @@
+"""A model's answer for each eye, and why."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from arcuate.api.arguments import CohortLike, ModelLike, as_cohort, as_model, check_level, marked
+from arcuate.card import LEVEL
+from arcuate.decide.ohts import ohts as ohts_risk
+from arcuate.progress import Progress, part, silent
+
+if TYPE_CHECKING:
+    from arcuate.explain.shapley import Explanation
+
+
+def predict(model: ModelLike, cohort: CohortLike, *, level: float = LEVEL) -> pd.DataFrame:
+    """For each eye, `prediction, lower, upper` or `probability, decision`; and a `note` on what qualifies them."""
+    model, cohort = as_model(model, forecasts=False), as_cohort(cohort)
+    from arcuate.decide import answers
+
+    check_level(level)
+    return marked(answers.predictions(model, cohort, level), model.card.cohort.simulated, cohort.simulated)
+
+
+def explanation(
+    model: ModelLike, cohort: CohortLike, *, years: float = 5, most: int | None = None, progress: Progress = silent
+) -> "Explanation":
+    """SHAP values for the eyes that get an answer, or for a seeded sample of at `most` that many.
+
+    For the forecaster, they explain its MD `years` after the last visit.
+    """
+    model, cohort = as_model(model), as_cohort(cohort)
+    from arcuate.decide import answers
+    from arcuate.decide.scope import scope
+    from arcuate.explain import attribution
+    from arcuate.forecast.series import Series
+
+    def sample(eyes: np.ndarray) -> np.ndarray:
+        return np.sort(np.random.default_rng(0).permutation(eyes)[:most])
+
+    if model.card.kind == "forecast":
+        answers.check_years([years])
+        series = Series.of(cohort)
+        rows = sample(series.eye[series.last])
+        series = series.take(np.isin(series.eye, rows))
+        return attribution.explain_course(
+            model, cohort.eyes.iloc[rows], series, answers.years_since_field(cohort, series) + years
+        )
+    eyes = scope(model.card, cohort)
+    rows = sample(np.flatnonzero(~eyes.unanswered))
+    return attribution.explain_inputs(model.heads[0], cohort.eyes.iloc[rows], eyes.table.iloc[rows], progress)
+
+
+def explain(model: ModelLike, cohort: CohortLike, *, progress: Progress = silent) -> pd.DataFrame:
+    """For each eye, `base_value, output` and a `shap_<input>` for each input; empty where the eye gets no answer.
+
+    A model with several outcomes gives a row for each, named under `outcome`.
+    """
+    model, cohort = as_model(model), as_cohort(cohort)
+    heads, tables = model.heads, []
+    for number, head in enumerate(heads):
+        found = explanation(head, cohort, progress=part(progress, number, len(heads))).table()
+        table = cohort.eyes.merge(found, how="left", on=["patient_id", "eye"])
+        tables.append(table.assign(outcome=head.card.outcome.name) if len(heads) > 1 else table)
+    return marked(pd.concat(tables, ignore_index=True), model.card.cohort.simulated, cohort.simulated)
+
+
+def ohts(cohort: CohortLike) -> pd.DataFrame:
+    """For each patient, the OHTS-EGPS five-year risk of glaucoma in untreated ocular hypertension."""
+    cohort = as_cohort(cohort)
+    return marked(ohts_risk(cohort), cohort.simulated)

@@ -1,0 +1,3 @@
+"""Thickness maps and disc photographs."""
+
+__all__: list[str] = []

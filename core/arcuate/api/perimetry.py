@@ -1,0 +1,3 @@
+"""Visual fields, point by point."""
+
+__all__: list[str] = []

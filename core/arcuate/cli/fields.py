@@ -1,0 +1,5 @@
+"""The commands for visual fields."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands for images."""
+
+import typer
+
+commands = typer.Typer()
