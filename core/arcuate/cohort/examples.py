@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.field_example import field_series
 from arcuate.cohort.read import read
 from arcuate.errors import InputError, quoted
 
@@ -160,6 +161,7 @@ EXAMPLES = {
     "iop-reduction": Example("270 eyes, 118 with normal-tension glaucoma, as in the IOP paper.", 270, _iop_reduction),
     "progression": Example("Both eyes of 50 patients at three visits, as in the progression paper.", 50, _progression),
     "diagnosis": Example("600 eyes, half with glaucoma, many of them early.", 600, _diagnosis),
+    "fields": Example("Both eyes of 90 patients, with eight 24-2 fields point by point.", 90, field_series),
     "screening": Example("585 eyes with ten-year outcomes, from the screening paper's Table 1.", 585, _screening),
     "screening-large": Example("6,889 such eyes, as many as that programme screened.", 6889, _screening),
 }

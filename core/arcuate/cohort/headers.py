@@ -22,6 +22,7 @@ class Table:
     sheet: str
     cells: pd.DataFrame  # text under unique headers, indexed by the spreadsheet's row number
     description: str
+    from_device: bool = False  # its points were placed by their coordinates
 
     @property
     def is_cohort(self) -> bool:

@@ -1,6 +1,5 @@
 """Decide which variable each column of a table holds."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,16 +7,14 @@ from dataclasses import replace
 import pandas as pd
 
 from arcuate.cohort.names import Header, fold, is_personal, parse_header, position, timed, unit_of, words
+from arcuate.cohort.points import point_headers
 from arcuate.cohort.reading import Reading
-from arcuate.cohort.variables import BLIND_SPOT_24_2, VARIABLES
+from arcuate.cohort.variables import VARIABLES
 from arcuate.errors import InputError, quoted
 
 IGNORE = "ignore"  # leave the column out
 OTHER = "other"  # keep the column under its own name
-_POINT = re.compile(r"(l|vf|sens|s|tdp|td|g1)(\d{1,2})")
 _MEASURES = {"iop", "md", "vfi"}
-_ALL_54 = list(range(1, 55))
-_SEEN_52 = [point for point in _ALL_54 if point not in BLIND_SPOT_24_2]
 
 
 def check_corrections(corrections: Mapping[str, str], headers: set[str]) -> None:
@@ -31,7 +28,8 @@ def check_corrections(corrections: Mapping[str, str], headers: set[str]) -> None
 
 def map_columns(cells: pd.DataFrame, corrections: Mapping[str, str], reading: Reading) -> dict[str, Header]:
     """Every column's reading. `Header.variable` is a variable's name, IGNORE or OTHER."""
-    found = {name: _guess(name, cells[name]) for name in cells} | _points(list(cells))
+    points = {name: Header(target or IGNORE) for name, target in point_headers(cells, reading).items()}
+    found = {name: points.get(name) or _guess(name, cells[name]) for name in cells}
     times = {name: header for name in cells if (header := timed(name)).variable}
     followed = {header.variable for header in times.values() if header.years}
     found |= {name: header for name, header in times.items() if header.variable in followed}
@@ -83,25 +81,3 @@ def _choose(target: str, names: list[str], found: dict[str, Header], cells: pd.D
         return tied[0]
     listed = " and ".join(map(quoted, tied))
     return reading.ask(f"{target}.column", f"Columns {listed} could each be {target}. Which is it?", tied) or tied[0]
-
-
-def _points(names: list[str]) -> dict[str, Header]:
-    """Visual field points, recognised only as a whole grid: a 24-2 of 54 or 52 points, or a G1 numbered 0 to 60."""
-    families: dict[str, dict[int, str]] = defaultdict(dict)
-    for name in names:
-        if match := _POINT.fullmatch(fold(name)):
-            families[match[1]][int(match[2])] = name
-    result: dict[str, Header] = {}
-    for prefix, columns in families.items():
-        numbers = sorted(columns)
-        ours = prefix if prefix.startswith("td") else "l"
-        if numbers in (_ALL_54, _SEEN_52):
-            targets = [f"{ours}{number}" for number in numbers]
-        elif numbers == _ALL_54[:52]:
-            targets = [f"{ours}{number}" for number in _SEEN_52]
-        elif numbers == list(range(61)) and ours == "l":
-            targets = [f"g1_{number}" for number in numbers]
-        else:
-            continue
-        result |= {columns[number]: Header(target) for number, target in zip(numbers, targets, strict=True)}
-    return result

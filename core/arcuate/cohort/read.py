@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from arcuate.cohort.cohort import LOST_VISIT, Cohort
+from arcuate.cohort.devices.exports import open_export, open_folder
 from arcuate.cohort.headers import Table, find_table
 from arcuate.cohort.layouts import CLOCKS, join_baseline, merge_readings, pick_visit_sheet, to_long
 from arcuate.cohort.mapping import IGNORE, OTHER, check_corrections, map_columns
+from arcuate.cohort.points import settle_points
 from arcuate.cohort.reading import Reading
 from arcuate.cohort.sheets import check_size, frame_sheet, read_sheets
 from arcuate.cohort.timeline import arrange
@@ -30,7 +32,7 @@ def read(
     mapping: Mapping[str, str] | None = None,
     answers: Mapping[str, str] | None = None,
 ) -> Cohort:
-    """The cohort in a CSV file, a workbook or a data frame.
+    """The cohort in a CSV file, a workbook, a data frame, or a perimeter's exports (a file, a zip or a folder).
 
     `mapping` corrects columns, as {header: variable, "other" or "ignore"}. `answers` settles the questions of an
     earlier `AmbiguousInputError`, as {key: choice}.
@@ -43,12 +45,18 @@ def open_tables(source: Source, name: str) -> list[Table]:
     """The tables of text in a source, before any column has been given a meaning."""
     if isinstance(source, str | Path):
         try:
+            if Path(source).is_dir():
+                return [open_folder(Path(source), name)]
             check_size(Path(source).stat().st_size, name)
             source = Path(source).read_bytes()
         except OSError as error:
             raise InputError(f"{quoted(source)} cannot be opened: {error.strerror}. Check the path.") from error
     if not isinstance(source, bytes | pd.DataFrame):
         raise InputError(f"A cohort is read from a path, bytes or a data frame, not from a {type(source).__name__}.")
+    if isinstance(source, bytes):
+        check_size(len(source), name)
+        if export := open_export(source, name):
+            return [export]
     sheets = read_sheets(source, name) if isinstance(source, bytes) else [frame_sheet(source)]
     tables = [table for table in map(find_table, sheets) if len(table.cells) and table.cells.shape[1] > 1]
     if not tables:
@@ -132,6 +140,8 @@ def _type_table(table: Table, mapping: Mapping[str, str], reading: Reading) -> t
         name: header for name, header in map_columns(table.cells, mapping, reading).items() if header.variable != IGNORE
     }
     columns = {name: parse_column(table.cells[name], header, reading) for name, header in headers.items()}
+    if not table.from_device:
+        columns |= settle_points(table.cells, columns, headers, reading)
     headers = {
         name: replace(header, variable=f"{name} (other)" if name in VARIABLES else name)
         if header.variable == OTHER

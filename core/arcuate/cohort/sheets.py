@@ -30,7 +30,6 @@ def check_size(size: int, name: str) -> None:
 
 
 def read_sheets(data: bytes, name: str) -> list[Sheet]:
-    check_size(len(data), name)
     sheets = _read_workbook(data, name) if data.startswith((_ZIP, _OLE)) else [_read_text(data, name)]
     sheets = [sheet for sheet in sheets if len(sheet.cells)]
     if not sheets:

@@ -37,7 +37,8 @@ _DECIMAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?"
 def parse_column(cells: pd.Series, header: Header, reading: Reading) -> pd.Series:
     """Numbers and flags as floats, dates as timestamps, the rest as text; missing values as NaN."""
     entry = VARIABLES.get(header.variable)
-    if entry and entry.kind == "number" and (clean := _if_clean(cells, entry, header.unit, reading)) is not None:
+    plain = entry and entry.kind == "number" and entry.group != "reliability"
+    if entry and plain and (clean := _if_clean(cells, entry, header.unit, reading)) is not None:
         return clean
     cells = cells.str.replace(r"^'([=+\-@])", r"\1", regex=True)  # as `write_csv` guards formulas
     present = cells[~cells.str.lower().isin(_MISSING)]
@@ -76,7 +77,7 @@ def _one_case(text: pd.Series) -> pd.Series:
     return text.groupby(text.str.lower(), sort=False).transform("first") if len(text) else text
 
 
-def _decimals(text: pd.Series, entry: Variable | None = None) -> pd.Series:
+def decimals(text: pd.Series, entry: Variable | None = None) -> pd.Series:
     """Each cell as a float, or NaN. Distinct spellings are parsed once."""
     codes, spellings = pd.factorize(text)
     clean = pd.Series(spellings, dtype="str").str.lower()
@@ -86,18 +87,24 @@ def _decimals(text: pd.Series, entry: Variable | None = None) -> pd.Series:
         clean = clean.str.replace(
             rf"\s*(%|{unit})$" if entry is None or entry.unit == "%" else rf"\s*{unit}$", "", regex=True
         )
-        if entry and entry.name.startswith(("l", "g1_")) and entry.group == "point":
-            clean = clean.replace("<0", "-1")  # not seen
+        if entry and entry.group == "point" and entry.name.startswith(("l", "g")):
+            clean = clean.str.replace(r"^<\s*0$", "-1", regex=True)  # not seen
+        elif entry and entry.name.startswith(("tdp", "pdp")):
+            clean = clean.str.replace(r"^>.*|^n\.?s\.?$", "0", regex=True).str.replace(
+                r"^p?\s*<\s*|\s*%$", "", regex=True
+            )
     numbers = clean.where(clean.str.fullmatch(_DECIMAL)).astype("float64").to_numpy()
     return pd.Series(numbers[codes], index=text.index)
 
 
 def _numbers(text: pd.Series, entry: Variable, unit: str, reading: Reading) -> pd.Series:
     column = str(text.name)
-    values = _decimals(_without_thousands(text, reading) if "days" in entry.other_units else text, entry)
+    values = decimals(_without_thousands(text, reading) if "days" in entry.other_units else text, entry)
     if entry.name == "bcva":
         snellen = text.str.extract(r"^(\d+)\s*/\s*(\d+\.?\d*)$").astype("float64")
         values = values.fillna(snellen[0] / snellen[1])
+    elif entry.group == "reliability":
+        text, values = _catch_trials(text, values)
     unreadable = values.isna()
     coded = values.isin(_MISSING_CODES) & ~values.between(entry.low, entry.high)
     factor = _factor(values[~unreadable & ~coded], entry, unit, column, reading)
@@ -116,6 +123,15 @@ def _numbers(text: pd.Series, entry: Variable, unit: str, reading: Reading) -> p
         len(text),
     )
     return values.mask(unreadable | coded | impossible, REFUSED)
+
+
+def _catch_trials(text: pd.Series, values: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Percentages, from fractions or from errors over trials, as in 2/15. Drops the cells that had no trials."""
+    if values.max() <= 1 and (values % 1 > 0).any() and not text.str.contains("%").any():
+        values = (values * 100).round(8)
+    counts = text.str.extract(r"^(\d+)\s*/\s*(\d+)(?:\s*[xX]{2})?$").astype("float64")
+    tried = counts[1].ne(0)
+    return text[tried], values.fillna((100 * counts[0] / counts[1]).round(1))[tried]
 
 
 def _factor(values: pd.Series, entry: Variable, unit: str, column: str, reading: Reading) -> float:
@@ -194,12 +210,12 @@ def _without_thousands(text: pd.Series, reading: Reading) -> pd.Series:
 def _own_column(text: pd.Series, reading: Reading) -> pd.Series:
     """A column that the variable table does not know: numbers, yes and no, or else text."""
     column = str(text.name)
-    values = _decimals(text)
+    values = decimals(text)
     unreadable = values.isna()
     if len(text) and unreadable.mean() > 0.2:
         flags = _spell(text, VARIABLES["simulated"])[0] if text.nunique() <= 12 else None
         return flags.astype("float64") if flags is not None and flags.notna().all() else _one_case(text)
-    values = _decimals(_without_thousands(text, reading))
+    values = decimals(_without_thousands(text, reading))
     reading.problems(
         text[unreadable], column, lambda cell: f"{quoted(cell)} is not a number. Correct it or leave it empty."
     )

@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 Kind = Literal["text", "date", "number", "flag", "category"]
 Group = Literal[
-    "who", "when", "pressure", "function", "structure", "history", "follow-up", "outcome", "screening", "point", "other"
-]
+    "who", "when", "pressure", "function", "structure", "history", "follow-up", "outcome", "screening", "reliability",
+    "point", "other",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ DAYS_A_YEAR = 365.25
 _TIME = {"months": 1 / 12, "weeks": 7 / DAYS_A_YEAR, "days": 1 / DAYS_A_YEAR}
 _MICRONS = {"mm": 1000.0}
 _RATIO = {"percent": 0.01}
+MAX_GRID_POINTS = 150
 QUADRANTS = ("superior", "nasal", "inferior", "temporal")
 
 # fmt: off
@@ -140,11 +142,21 @@ _TABLE = [
     _flag("beta_blockers_contraindicated", "Cannot take beta blockers", "screening", "beta blocker contraindication"),
     _flag("steroids", "Systemic steroids", "screening", "corticosteroids, systemic corticosteroids"),
     _flag("pregnant", "Pregnant", "screening", "pregnancy"),
+    _number("false_positives", "False positives", "reliability", "%", (0, 100),
+            "fpr, fp, false pos, false positive, false positive rate, false pos rate, false pos errors"),
+    _number("false_negatives", "False negatives", "reliability", "%", (0, 100),
+            "fnr, fn, false neg, false negative, false negative rate, false neg rate, false neg errors"),
+    _number("fixation_losses", "Fixation losses", "reliability", "%", (0, 100),
+            "fl, flr, fixation loss, fixation loss rate"),
     _flag("simulated", "Simulated", "when", "", per_eye=True),
     *(_number(f"l{n}", f"Sensitivity at 24-2 point {n}", "point", "dB", (-2, 50), "") for n in range(1, 55)),
     *(_number(f"td{n}", f"Total deviation at 24-2 point {n}", "point", "dB", (-45, 45), "") for n in range(1, 55)),
-    *(_number(f"tdp{n}", f"Probability at 24-2 point {n}", "point", "", (0, 1), "") for n in range(1, 55)),
+    *(_number(f"tdp{n}", f"Probability at 24-2 point {n}", "point", "", (0, 100), "") for n in range(1, 55)),
+    *(_number(f"pd{n}", f"Pattern deviation at 24-2 point {n}", "point", "dB", (-60, 60), "") for n in range(1, 55)),
+    *(_number(f"pdp{n}", f"Pattern probability at 24-2 point {n}", "point", "", (0, 100), "") for n in range(1, 55)),
     *(_number(f"g1_{n}", f"Sensitivity at G1 point {n}", "point", "dB", (-2, 50), "") for n in range(61)),
+    *(_number(f"grid_{n}", f"Sensitivity at point {n} of another grid", "point", "dB", (-2, 50), "")
+      for n in range(1, MAX_GRID_POINTS + 1)),
 ]
 # fmt: on
 
