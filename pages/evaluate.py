@@ -20,6 +20,8 @@ views = {
     "Another cohort": evaluating.another_cohort,
     "Report": evaluating.report,
 }
+if model.card.images:
+    views = {"Plots": evaluating.plots, "Subgroups": evaluating.subgroups, "More": evaluating.of_images}
 for tab, view in zip(st.tabs(list(views), key="evaluate-tab", on_change="rerun"), views.values(), strict=True):
     if tab.open:
         with tab, refusals():

@@ -2,13 +2,16 @@ import streamlit as st
 
 from arcuate.present import wording
 from arcuate.present.widgets import explaining
-from arcuate.present.widgets.cards import choose_model
+from arcuate.present.widgets.cards import choose_model, to_images_page
 from arcuate.present.widgets.display import warn
 from arcuate.present.widgets.workspace import require_cohort
 
 st.title("Explain")
-cohort = require_cohort()
 model = choose_model(lambda card: card.kind != "forecast", "There is no model to explain yet.")
+if model.card.images:
+    to_images_page("This model reads images. Its heatmaps are on the Images page.")
+    st.stop()
+cohort = require_cohort()
 warn(*wording.cautions(model.card))
 
 shap, lofo = st.tabs(

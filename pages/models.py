@@ -8,6 +8,7 @@ from arcuate.present.widgets.cards import choose_model, labels, show_card
 from arcuate.present.widgets.display import caption, chart, plain, refusals, warn
 from arcuate.present.widgets.workspace import workspace
 from arcuate.store import library
+from arcuate.store.archive import why_not_exported
 
 st.title("Models")
 cards, broken = library.survey()
@@ -40,7 +41,11 @@ with showing:
     model = choose_model(lambda card: True, "")
     with st.container(horizontal=True), refusals():
         st.download_button(
-            "Export", lambda: api.export_model(model), f"{model.card.id}.zip", icon=":material/download:"
+            "Export",
+            lambda: api.export_model(model),
+            f"{model.card.id}.zip",
+            icon=":material/download:",
+            disabled=bool(why_not_exported(model.card)),
         )
         with st.popover(
             "Delete",
@@ -51,4 +56,6 @@ with showing:
             if st.button("Delete it and its cut-offs for good", type="primary"):
                 api.delete_model(model.card.id)
                 st.rerun()
+    if reason := why_not_exported(model.card):
+        caption(reason)
     show_card(model.card)

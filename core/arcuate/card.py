@@ -9,11 +9,13 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.visits import Window
 from arcuate.request import Network, Request, Value
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2  # the newest that opens. Only image models are written in it: format 1 would misread them
 LEVEL = 0.9  # of every interval on a card
 Share = Annotated[float, Field(ge=0, le=1)]
 Inside = Annotated[float, Field(gt=0, lt=1)]
 ModelKind = Literal["number", "yes-no", "forecast"]
+Modality = Literal["map", "photograph"]
+ImageModel = Literal["svm", "knn", "glaucomanet", "resnet18"]
 
 
 class Estimate(Value):
@@ -91,14 +93,30 @@ class Cutoffs(Value):
         return self
 
 
+class ImageFacts(Value):
+    """What only a model of images has. On its card, the cohort's `eyes` counts images."""
+
+    modality: Modality
+    model: ImageModel
+    p_values: dict[str, Share] = {}  # against each baseline, two-sided; DeLong's for AUC
+    shortcuts: dict[str, Estimate] = {}  # the AUC, or correlation, of each property that should say nothing
+    cautions: tuple[str, ...] = ()
+
+    @property
+    def holds_images(self) -> bool:
+        """Whether the model is made of its training images."""
+        return self.model in ("svm", "knn")
+
+
 class Card(Value):
-    format_version: Literal[1] = FORMAT_VERSION
+    format_version: Literal[1, 2] = 1
     id: Annotated[str, Field(pattern=r"^[a-z0-9-]{1,64}$")]
     title: str
     kind: ModelKind
     method: str
     request: Request
     network: Network | None = None  # of a single network, as it was finally trained
+    images: ImageFacts | None = None  # of a model that reads images, not a table
     outcome: Outcome
     cohort: CohortFacts
     trained_on: CohortFacts | None = None  # of a model that was then recalibrated on `cohort`
@@ -128,6 +146,11 @@ class Card(Value):
         if not self.metrics:
             raise ValueError("the card has no metrics")
         return self
+
+    @property
+    def example(self) -> str:
+        """What the model answers for, one at a time."""
+        return "image" if self.images else "eye"
 
     @property
     def prediction_window(self) -> Window:

@@ -8,11 +8,13 @@ import pandas as pd
 
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.read import Source, read
+from arcuate.decide.cutoffs import with_cutoffs
 from arcuate.errors import InputError
 from arcuate.learn.problem import Problem, prepare
 from arcuate.model import Model
 from arcuate.paths import home
 from arcuate.request import Options, Request
+from arcuate.store import format as stored
 from arcuate.store import library
 from arcuate.store.library import load_model
 
@@ -25,8 +27,15 @@ def as_cohort(source: CohortLike) -> Cohort:
     return source if isinstance(source, Cohort) else read(source)
 
 
-def as_model(reference: ModelLike, forecasts: bool | None = None) -> Model:
+def as_model(reference: ModelLike, forecasts: bool | None = None, images: bool | None = False) -> Model:
+    """`forecasts` and `images` say what the model must be, or must not be. None takes either."""
     model = reference if isinstance(reference, Model) else load_model(reference)
+    if images is not None and images != (model.card.images is not None):
+        raise InputError(
+            "This model reads a table, not images. Train one with `arcuate images train`, or on the Images page."
+            if images
+            else "This model reads images, not a table. Use it with `arcuate images`, or on the Images page."
+        )
     if forecasts is not None and forecasts != (model.card.kind == "forecast"):
         raise InputError(
             f"This model is {'not ' * forecasts}an MD forecaster. Use it with {'predict' if forecasts else 'forecast'}."
@@ -59,6 +68,25 @@ def remembered(name: str, problem: Problem, compute: Callable[[], T], *more: obj
         repr(more),
     )
     return joblib.Memory(home("cache"), verbose=0).cache(_computed, ignore=["compute"])(key, compute)
+
+
+def trained_once(model_id: str, fit: Callable[[], Model], out: str | Path | None) -> Model:
+    """The model with that id under ARCUATE_HOME, fitted if it is not there; or a copy in `out`, at default cut-offs."""
+    if out is not None:
+        stored.check_destination(Path(out))
+    if (model := library.readable(library.folder(model_id))) is None:
+        stored.save(with_cutoffs(fit()), library.folder(model_id))
+        model = stored.load(library.folder(model_id))
+    return model if out is None else copied(with_cutoffs(model), out)
+
+
+def copied(model: Model, out: str | Path | None) -> Model:
+    if out is None:
+        return model
+    there = library.readable(Path(out))
+    if there is None or there.card.id != model.card.id:  # else it stays, with any cut-offs that were saved on it
+        stored.save(model, Path(out))
+    return stored.load(Path(out))
 
 
 def marked(table: pd.DataFrame, *simulated: bool) -> pd.DataFrame:

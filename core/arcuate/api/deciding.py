@@ -38,7 +38,7 @@ def thresholds(
     hand. With neither, the model's own are described. With `save`, they govern its predictions from now on; name the
     model by its folder or id for that.
     """
-    loaded = as_model(model)
+    loaded = as_model(model, images=None)
     heads, number = loaded.heads, _head_number(loaded, outcome)
     ledger, current = Ledger.of(heads[number]), heads[number].card.cutoffs
     if unknown := promise.keys() - Promise.model_fields.keys():
@@ -62,13 +62,13 @@ def thresholds(
 def tradeoffs(model: ModelLike, *others: ModelLike, outcome: str | None = None) -> dict[str, pd.DataFrame]:
     """Tables of `pairs` of cut-offs, `risk_coverage`, `subgroups` at the model's own cut-offs, and `models`: what it,
     logistic regression and any `others` of the same outcome decide at its promise."""
-    model = as_model(model)
+    model = as_model(model, images=None)
     head = model.heads[_head_number(model, outcome)]
     ledger, cutoffs = Ledger.of(head), thresholds(head).cutoffs
     tables = {
         "pairs": trade.pairs(ledger, cutoffs.confidence),
         "risk_coverage": trade.risk_coverage(ledger, cutoffs.confidence),
-        "models": trade.compare(head, [as_model(other) for other in others], cutoffs.promise),
+        "models": trade.compare(head, [as_model(other, images=None) for other in others], cutoffs.promise),
         "subgroups": trade.by_subgroup(ledger, cutoffs),
     }
     return {name: marked(table, model.card.cohort.simulated) for name, table in tables.items()}
@@ -79,7 +79,7 @@ def programme(model: ModelLike, *, outcome: str | None = None, **figures: Any) -
 
     Give `population`, `prevalence`, `interval_years` and `cost`; and if you wish `years` and `always_referred`.
     """
-    model = as_model(model)
+    model = as_model(model, images=None)
     head = model.heads[_head_number(model, outcome)]
     table = calculate_programme(Ledger.of(head).scores, thresholds(head).cutoffs.low, **figures)
     return marked(table, head.card.cohort.simulated)

@@ -29,7 +29,7 @@ def calibrate(
     affine = platt(output, y) if unit is None else x.new_tensor(unit)
     ensemble = replace(Ensemble.uncalibrated(members, binary, affine), blend=blend)
     if unit is not None:
-        spread, quantiles = _conformal(output * unit[0] + unit[1], (y - output).abs() * unit[0], patients)
+        spread, quantiles = conformal(output * unit[0] + unit[1], (y - output).abs() * unit[0], patients)
         ensemble = replace(ensemble, spread=spread, quantiles=quantiles)
     return with_blanking(ensemble, x)
 
@@ -37,7 +37,7 @@ def calibrate(
 def with_intervals(ensemble: Ensemble, scores: Arrays) -> Ensemble:
     """With the intervals that these held-out predictions call for."""
     prediction, y = ensemble.tensor(scores["score"]), ensemble.tensor(scores["outcome"])
-    spread, quantiles = _conformal(prediction, (y - prediction).abs(), len(np.unique(scores["patient"])))
+    spread, quantiles = conformal(prediction, (y - prediction).abs(), len(np.unique(scores["patient"])))
     return replace(ensemble, spread=spread, quantiles=quantiles)
 
 
@@ -65,7 +65,7 @@ def platt(logit: Tensor, y: Tensor) -> Tensor:
     return torch.stack([slope.clamp(min=least), intercept - (least - slope).clamp(min=0) * logit.mean()])
 
 
-def _conformal(prediction: Tensor, error: Tensor, patients: int) -> tuple[Tensor, Tensor]:
+def conformal(prediction: Tensor, error: Tensor, patients: int) -> tuple[Tensor, Tensor]:
     """Errors tend to grow toward the extremes of the prediction, so they are ranked relative to a line in that."""
     centre = prediction.median()
     distance = (prediction - centre).abs()

@@ -24,6 +24,20 @@ def metrics_table(card: Card) -> pd.DataFrame:
     )
 
 
+def baselines_table(card: Card) -> pd.DataFrame:
+    """An image model beside the simple measures, a row for each."""
+    assert card.images
+    name, others = next(iter(card.metrics)), list(card.baselines)
+    return pd.DataFrame(
+        {
+            "On unseen patients": list(predictors(card)),
+            metric_title(card, name): [metric_value(name, named[name]) for named in predictors(card).values()],
+            "The model's gain": ["", *(metric_value("gain", card.gains[who]) for who in others)],
+            "p, DeLong's test" if name == "auc" else "p": ["", *_p([card.images.p_values[who] for who in others])],
+        }
+    )
+
+
 def models_table(cards: Iterable[Card]) -> pd.DataFrame:
     return pd.DataFrame(
         {
@@ -66,7 +80,7 @@ def _interval(table: pd.DataFrame, value: str = "value", prefix: str = "", metri
     ]
 
 
-def _p(values: pd.Series) -> list[str]:
+def _p(values: Iterable[float]) -> list[str]:
     return ["" if pd.isna(p) else "< 0.001" if p < 0.001 else f"{p:.3f}" for p in values]
 
 

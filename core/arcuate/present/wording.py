@@ -81,7 +81,7 @@ def cohort_size(cohort: Cohort) -> str:
 
 def provenance(card: Card) -> str:
     cohort = card.cohort
-    size = f"{counted(cohort.eyes, 'eye')} of {counted(cohort.patients, 'patient')}"
+    size = f"{counted(cohort.eyes, card.example)} of {counted(cohort.patients, 'patient')}"
     return f"Model: {card.name}, {size}. On unseen patients: {headline(card)}."
 
 
@@ -113,6 +113,8 @@ def cautions(card: Card) -> list[str]:
     )
     if not card.useful:
         lines.append(card.verdict)
+    if card.images:
+        lines += card.images.cautions
     for one in (card, *card.further):
         if one.cutoffs and one.cutoffs.set_by == "hand":
             lines.append(f"{one.outcome.label}: the cut-offs were set by hand. {promise(one, one.cutoffs)}")

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from arcuate.card import Card
 from arcuate.errors import InputError, quoted
 from arcuate.model import Model
 from arcuate.store.format import damaged, pack, unpack
@@ -14,8 +15,19 @@ from arcuate.store.format import damaged, pack, unpack
 MAX_BYTES = 100 * 2**20
 
 
+def why_not_exported(card: Card) -> str:
+    if card.images and card.images.holds_images:
+        return (
+            "This model cannot be exported: it works by comparing with its patients' images, so it holds small copies "
+            "of them. To share a model, train GlaucomaNet or ResNet-18."
+        )
+    return ""
+
+
 def export_model(model: Model) -> bytes:
     """The card, the cut-offs and the weights. The patients' scores stay behind."""
+    if reason := why_not_exported(model.card):
+        raise InputError(reason)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in pack(replace(model, scores=None)).items():

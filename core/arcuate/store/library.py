@@ -6,9 +6,9 @@ import shutil
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Protocol
 
 from arcuate.card import Card
-from arcuate.cohort.cohort import Cohort
 from arcuate.errors import InputError, quoted
 from arcuate.model import Model
 from arcuate.paths import BUNDLE, PACKAGE, home
@@ -23,14 +23,20 @@ IOP_MODEL, FORECAST_MODEL = "iop-reduction", "md-forecast"
 @cache
 def code_version() -> str:
     """A digest of all the code that decides what training gives."""
-    paths = [
-        path for layer in ("cohort", "learn", "explain", "decide") for path in sorted((PACKAGE / layer).rglob("*.py"))
-    ]
+    layers = "cohort", "learn", "images", "explain", "decide"
+    paths = [path for layer in layers for path in sorted((PACKAGE / layer).rglob("*.py"))]
     source = b"".join(path.read_bytes() for path in [*paths, PACKAGE / "card.py", PACKAGE / "request.py"])
     return hashlib.sha256(source + version("torch").encode()).hexdigest()
 
 
-def request_id(cohort: Cohort, request: Request) -> str:
+class Digested(Protocol):
+    """A cohort, or a set of images."""
+
+    @property
+    def digest(self) -> str: ...
+
+
+def request_id(cohort: Digested, request: Request) -> str:
     content = f"{cohort.digest} {request.model_dump_json()} {code_version()}"
     return hashlib.sha256(content.encode()).hexdigest()[:20]
 

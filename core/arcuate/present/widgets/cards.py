@@ -45,6 +45,11 @@ def choose_outcome(model: Model) -> Model:
     return heads[st.selectbox("Outcome", heads)] if len(heads) > 1 else model
 
 
+def to_images_page(why: str) -> None:
+    st.info(why)
+    st.page_link("pages/images.py", label="Go to Images", icon=":material/arrow_forward:")
+
+
 def show_card(card: Card) -> None:
     if card.useful:
         st.success(plain(card.verdict))
@@ -52,16 +57,19 @@ def show_card(card: Card) -> None:
     for head in (card, *card.further):
         if card.further:
             st.markdown(plain(f"{head.outcome.label}: {head.verdict}"))
-        st.dataframe(tables.metrics_table(head), hide_index=True)
+        st.dataframe((tables.baselines_table if card.images else tables.metrics_table)(head), hide_index=True)
     events = "" if card.cohort.events is None else f" ({card.cohort.events:,} with the outcome)"
     caption(
-        f"{card.validation}, on {card.cohort.eyes:,} eyes{events} of {card.cohort.patients:,} patients.",
+        f"{card.validation}, on {card.cohort.eyes:,} {card.example}s{events} of {card.cohort.patients:,} patients.",
         "Brackets hold 90% intervals. The baselines ran on the same folds.",
     )
     if card.splits:
         st.dataframe(tables.splits_table(card), hide_index=True)
         caption("As the papers report: the mean over networks, and the range that holds 90% of them.")
     lines = [*wording.inputs(card), *card.notes, *card.checks]
+    if card.images:
+        others = list(card.metrics.items())[1:]
+        lines[2:2] = [f"{wording.metric_title(card, name)}: {wording.metric_value(name, one)}." for name, one in others]
     if card.cutoffs:
         lines.append(
             f"Cut-offs: {card.cutoffs.low:.3f} and {card.cutoffs.high:.3f}. {wording.promise(card, card.cutoffs)}"

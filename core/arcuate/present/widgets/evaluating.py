@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import streamlit as st
@@ -13,8 +13,12 @@ from arcuate.model import Model
 from arcuate.present import tables, wording
 from arcuate.present.figures import diagnostics
 from arcuate.present.widgets import background
+from arcuate.present.widgets.cards import to_images_page
 from arcuate.present.widgets.display import caption, chart, plain, warn
 from arcuate.present.widgets.workspace import require_cohort, workspace
+
+if TYPE_CHECKING:
+    from arcuate.learn.ranking import Leaderboard
 
 
 def _diagnostics(model: Model) -> dict[str, pd.DataFrame]:
@@ -58,14 +62,22 @@ def subgroups(model: Model) -> None:
 
 def leaderboard(model: Model) -> None:
     if board := _rerun(model, api.leaderboard, "Run the leaderboard", "Training every kind of model"):
-        st.info(plain(board.verdict))
-        chart(diagnostics.leaderboard(model.card, board.table, board.metric), "leaderboard")
-        st.dataframe(tables.leaderboard_table(model.card, board.table, board.metric), hide_index=True, height="content")
-        caption(
-            "All ran on the same folds. Gains are paired, with 90% intervals; positive is better. The first p is",
-            "one-sided and allows for the number of models. For AUC, both are DeLong's, allowing for fellow eyes.",
-        )
-        _download(board.table, "leaderboard")
+        show_leaderboard(model, board)
+
+
+def show_leaderboard(model: Model, board: "Leaderboard") -> None:
+    st.info(plain(board.verdict))
+    chart(diagnostics.leaderboard(model.card, board.table, board.metric), "leaderboard")
+    st.dataframe(tables.leaderboard_table(model.card, board.table, board.metric), hide_index=True, height="content")
+    caption(
+        "All ran on the same folds. Gains are paired, with 90% intervals; positive is better. The first p is",
+        "one-sided and allows for the number of models. For AUC, both are DeLong's, allowing for fellow eyes.",
+    )
+    _download(board.table, "leaderboard")
+
+
+def of_images(_: Model) -> None:
+    to_images_page("An image model's leaderboard, worst errors and validation at another site are on the Images page.")
 
 
 def optimism(model: Model) -> None:

@@ -86,9 +86,8 @@ def tune(model: Model, ledger: Ledger, promise: Promise) -> None:
                 "Back to the promise", on_click=_let_go, args=(model,), disabled=operation.cutoffs.set_by != "hand"
             )
             st.caption("These cut-offs govern the model's predictions." if kept else "Not saved yet.")
-        for tab, view in zip(
-            st.tabs(list(_VIEWS), key="threshold-tab", on_change="rerun"), _VIEWS.values(), strict=True
-        ):
+        views = {name: view for name, view in _VIEWS.items() if not (card.images and view in (_clouds, _triage))}
+        for tab, view in zip(st.tabs(list(views), key="threshold-tab", on_change="rerun"), views.values(), strict=True):
             if tab.open:
                 with tab:
                     view(model, ledger, operation)
