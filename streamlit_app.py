@@ -12,6 +12,7 @@ def main() -> None:
         {
             "For clinicians": [
                 st.Page("pages/patient.py", title="Patient", default=True),
+                st.Page("pages/clinic.py", title="Clinic"),
                 st.Page("pages/fields.py", title="Fields"),
             ],
             "For researchers": [

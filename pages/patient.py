@@ -1,7 +1,7 @@
 import streamlit as st
 
 from arcuate.present import wording
-from arcuate.present.widgets import patient_answers, patient_form, screening_visit
+from arcuate.present.widgets import patient_answers, patient_state, screening_visit
 from arcuate.present.widgets.display import refusals
 
 visits = {
@@ -20,7 +20,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
         key="visit",
         persist_state="session",
     )
-    patient_form.new_patient_button()
+    st.button("New patient", on_click=patient_state.clear, icon=":material/restart_alt:")
 
 with refusals():
     visits[visit]()

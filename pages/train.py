@@ -3,7 +3,7 @@ import streamlit as st
 from arcuate import api
 from arcuate.decide.cutoffs import Ledger
 from arcuate.present.figures import cutoffs, diagnostics
-from arcuate.present.widgets import background, training_form
+from arcuate.present.widgets import background, refitting, training_form
 from arcuate.present.widgets.cards import show_card
 from arcuate.present.widgets.display import chart, plain
 from arcuate.present.widgets.workspace import require_cohort, workspace
@@ -11,6 +11,14 @@ from arcuate.progress import Progress
 
 st.title("Train")
 cohort, space = require_cohort(), workspace()
+if (
+    st.segmented_control(
+        "What", ["A model", "The forecaster"], default="A model", required=True, label_visibility="collapsed"
+    )
+    != "A model"
+):
+    refitting.refit(cohort)
+    st.stop()
 request = training_form.choose_request(cohort)
 
 

@@ -56,6 +56,8 @@ class Value(BaseModel):
         except pydantic.ValidationError as error:
             first = error.errors()[0]
             cause = first["msg"].removeprefix("Value error, ").replace("Input", "it")
+            if not first["loc"]:
+                raise InputError(f"These settings do not fit together: {cause}.") from None
             raise InputError(f"The setting {first['loc'][0]} cannot be {quoted(first['input'])}: {cause}.") from None
 
 

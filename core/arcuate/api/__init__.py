@@ -4,7 +4,7 @@ Modules that import torch are imported where they are used, so that refusals and
 """
 
 from arcuate.api.answering import explain, explanation, ohts, predict
-from arcuate.api.clinic import forecast
+from arcuate.api.clinic import assess, consult, forecast, monitor, refit, report, reverse, scenarios
 from arcuate.api.deciding import programme, thresholds, tradeoffs
 from arcuate.api.imaging import *  # noqa: F403
 from arcuate.api.perimetry import *  # noqa: F403
@@ -24,17 +24,24 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.datasets import dataset
 from arcuate.cohort.examples import example
 from arcuate.cohort.read import read
+from arcuate.decide.rules import Rules
 from arcuate.errors import AmbiguousInputError, InputError
 from arcuate.model import Model
 from arcuate.store.archive import export_model
+from arcuate.store.audit import audit, record
 from arcuate.store.library import delete_model, import_model, list_models, load_model
+from arcuate.store.site import load_rules, save_rules
 
 __all__ = [
     "AmbiguousInputError",
     "Cohort",
     "InputError",
     "Model",
+    "Rules",
+    "assess",
+    "audit",
     "check",
+    "consult",
     "dataset",
     "delete_model",
     "diagnostics",
@@ -48,16 +55,24 @@ __all__ = [
     "learning_curve",
     "list_models",
     "load_model",
+    "load_rules",
     "lofo",
+    "monitor",
     "odds_ratios",
     "ohts",
     "optimism",
     "predict",
     "programme",
     "read",
+    "record",
+    "refit",
+    "report",
+    "reverse",
+    "save_rules",
+    "scenarios",
     "study",
     "thresholds",
     "tradeoffs",
     "train",
     "validate",
-]  # fmt: skip
+]

@@ -31,22 +31,20 @@ def explanation(
     For the forecaster, they explain its MD `years` after the last visit.
     """
     model, cohort = as_model(model), as_cohort(cohort)
-    from arcuate.decide import answers
+    from arcuate.decide.course import Course, check_years
     from arcuate.decide.scope import scope
     from arcuate.explain import attribution
-    from arcuate.forecast.series import Series
 
     def sample(eyes: np.ndarray) -> np.ndarray:
         return np.sort(np.random.default_rng(0).permutation(eyes)[:most])
 
     if model.card.kind == "forecast":
-        answers.check_years([years])
-        series = Series.of(cohort)
-        rows = sample(series.eye[series.last])
-        series = series.take(np.isin(series.eye, rows))
-        return attribution.explain_course(
-            model, cohort.eyes.iloc[rows], series, answers.years_since_field(cohort, series) + years
-        )
+        check_years([years])
+        course, ahead = Course(model, cohort), np.full(len(cohort.eyes), np.nan)
+        course.require()
+        rows = sample(course.measured)
+        ahead[rows] = course.since[rows] + years
+        return attribution.explain_course(model, cohort.eyes, course.visits, ahead)
     eyes = scope(model.card, cohort)
     rows = sample(np.flatnonzero(~eyes.unanswered))
     return attribution.explain_inputs(model.heads[0], cohort.eyes.iloc[rows], eyes.table.iloc[rows], progress)
@@ -58,7 +56,7 @@ def explain(model: ModelLike, cohort: CohortLike, *, progress: Progress = silent
     A model with several outcomes gives a row for each, named under `outcome`.
     """
     model, cohort = as_model(model), as_cohort(cohort)
-    heads, tables = model.heads, []
+    heads, tables = [model] if model.card.kind == "forecast" else model.heads, []
     for number, head in enumerate(heads):
         found = explanation(head, cohort, progress=part(progress, number, len(heads))).table()
         table = cohort.eyes.merge(found, how="left", on=["patient_id", "eye"])

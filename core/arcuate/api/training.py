@@ -15,8 +15,10 @@ from arcuate.api.arguments import (
     as_problem,
     as_request,
     check_level,
+    copied,
     marked,
     remembered,
+    trained_once,
 )
 from arcuate.card import LEVEL
 from arcuate.decide import tradeoffs as trade
@@ -32,7 +34,7 @@ from arcuate.store import library
 
 if TYPE_CHECKING:
     from arcuate.learn.external import External
-    from arcuate.learn.leaderboard import Leaderboard
+    from arcuate.learn.ranking import Leaderboard
 
 
 def check(cohort: CohortLike, task: str, **options: Unpack[Options]) -> tuple[str, ...]:
@@ -54,27 +56,16 @@ def train(
     """
     cohort = as_cohort(cohort)
     request = as_request(cohort, task, options)
-    if out is not None:
-        stored.check_destination(Path(out))
     model_id = library.request_id(cohort, request)
-    if library.readable(library.folder(model_id)) is None:
+
+    def fit() -> Model:
         problems = prepare_all(cohort, request)
         from arcuate.learn.training import fit_model
 
         models = [fit_model(one, model_id, part(progress, k, len(problems))) for k, one in enumerate(problems)]
-        whole = Model.of_heads([head for model in models for head in model.heads])
-        stored.save(with_cutoffs(whole), library.folder(model_id))
-    model = stored.load(library.folder(model_id))
-    return model if out is None else _copied(with_cutoffs(model), out)
+        return Model.of_heads([head for model in models for head in model.heads])
 
-
-def _copied(model: Model, out: str | Path | None) -> Model:
-    if out is None:
-        return model
-    there = library.readable(Path(out))
-    if there is None or there.card.id != model.card.id:  # else it stays, with any cut-offs that were saved on it
-        stored.save(model, Path(out))
-    return stored.load(Path(out))
+    return trained_once(model_id, fit, out)
 
 
 def lofo(
@@ -138,7 +129,7 @@ def odds_ratios(cohort: CohortLike, task: str, *, level: float = LEVEL, **option
 
 def diagnostics(model: ModelLike) -> dict[str, pd.DataFrame]:
     """The tables behind the diagnostic plots, from the model's held-out scores."""
-    model = as_model(model, forecasts=False).heads[0]
+    model = as_model(model, forecasts=False, images=None).heads[0]
     return {name: marked(table, model.card.cohort.simulated) for name, table in diagnostic_tables(model).items()}
 
 
@@ -159,7 +150,7 @@ def validate(
     result = external.validate(model, cohort, model_id)
     new = with_cutoffs(result.recalibrated, keep_promise=True)
     if recalibrate or out is not None:
-        new = _copied(_copied(new, library.folder(model_id)), out)
+        new = copied(copied(new, library.folder(model_id)), out)
     if model.card.cutoffs:
         rows, notes = trade.on_another_cohort(result.scores, model.card.cutoffs)
         table = pd.concat([result.table, rows.assign(outcome=model.card.outcome.name, predictor="saved")])

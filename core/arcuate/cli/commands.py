@@ -11,24 +11,23 @@ import typer
 
 from arcuate import api
 from arcuate.card import LEVEL
-from arcuate.cli import fields, images, options
+from arcuate.cli import clinic, fields, images, options
 from arcuate.cli.console import emit, progress_bar, say
-from arcuate.cli.options import Level, shared
+from arcuate.cli.options import Level, Out, shared
 from arcuate.cohort.datasets import DATASETS
 from arcuate.cohort.examples import EXAMPLES
 from arcuate.errors import InputError, quoted
 from arcuate.paths import BUNDLE
 from arcuate.present import wording
-from arcuate.store.library import FORECAST_MODEL
 
 commands = typer.Typer(
     help="Glaucoma cohorts, models and decision support.", no_args_is_help=True, add_completion=False
 )
+commands.add_typer(clinic.commands)
 commands.add_typer(fields.commands)
 commands.add_typer(images.commands, name="images")
 Settings = dict[str, Any]
 Outcome = Annotated[str | None, typer.Option(help="Which of a screening model's endpoints.")]
-Out = Annotated[Path | None, typer.Option(help="A folder for the model.")]
 
 
 @commands.command()
@@ -216,21 +215,6 @@ def ohts(cohort: api.Cohort) -> None:
     """Print each patient's OHTS-EGPS five-year risk, for untreated ocular hypertension."""
     say(wording.OHTS, wording.DISCLAIMER)
     emit(api.ohts(cohort))
-
-
-@commands.command()
-@shared
-def forecast(
-    cohort: api.Cohort,
-    years: Annotated[str, typer.Option(help="After each eye's last visit.")] = "1,2,5",
-    level: Level = LEVEL,
-) -> None:
-    """Print each eye's MD forecast, if care continues as usual."""
-    try:
-        ahead = [float(year) for year in years.split(",")]
-    except ValueError:
-        raise InputError(f"--years takes numbers such as 1,2,5, not {quoted(years)}.") from None
-    emit(api.forecast(cohort, ahead, level=level, model=options.model(FORECAST_MODEL)))
 
 
 @commands.command()

@@ -4,6 +4,7 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
@@ -13,10 +14,12 @@ from arcuate.cli.console import say
 from arcuate.errors import InputError, quoted
 from arcuate.learn.tasks import TASKS
 from arcuate.present import wording
+from arcuate.store.library import FORECAST_MODEL
 
 _SHOWN_FINDINGS = 20
 ModelName = Annotated[str, typer.Argument(help="A model's folder, exported zip or id; iop-reduction is shipped.")]
 Level = Annotated[float, typer.Option(help="The level of the intervals.")]
+Out = Annotated[Path | None, typer.Option(help="A folder for the model.")]
 
 
 def _network(text: str) -> Any:
@@ -40,7 +43,9 @@ def names(text: str) -> list[str]:
 
 
 def cohort(
-    file: Annotated[str, typer.Argument(help="A CSV or Excel file, or - for standard input.")],
+    file: Annotated[
+        str, typer.Argument(help="A table, a perimeter's export or a FHIR bundle; or - for standard input.")
+    ],
     maps: Annotated[list[str] | None, typer.Option("--map", help="HEADER=VARIABLE, =other or =ignore.")] = None,
     answers: Annotated[list[str] | None, typer.Option("--answer", help="KEY=CHOICE, when asked.")] = None,
 ) -> api.Cohort:
@@ -59,10 +64,27 @@ def unlisted(found: api.Cohort) -> tuple[object, ...]:
 
 
 def model(model: ModelName) -> api.Model:
-    loaded = api.load_model(model)
+    return _announced(api.load_model(model))
+
+
+def forecaster(model: Annotated[str, typer.Option(help="A refitted forecaster.")] = FORECAST_MODEL) -> api.Model:
+    return _announced(api.load_model(model))
+
+
+def _announced(loaded: api.Model) -> api.Model:
     card = loaded.card
     say(wording.provenance(card), wording.inputs(card)[0], *wording.cautions(card), *card.notes, wording.DISCLAIMER)
     return loaded
+
+
+def rules(
+    floor: Annotated[
+        float | None, typer.Option(help="The MD to stay above, in dB. By default the site's, −12.")
+    ] = None,
+    by_age: Annotated[int | None, typer.Option(help="Until this age. By default the site's, 85.")] = None,
+    tolerable_loss: Annotated[float | None, typer.Option(help="In dB a year. By default the site's, 0.5.")] = None,
+) -> api.Rules:
+    return api.load_rules().changed(floor=floor, by_age=by_age, tolerable_loss=tolerable_loss)
 
 
 def settings(
@@ -90,9 +112,11 @@ def settings(
 
 
 def shared(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command's parameters named `model`, `cohort` or `settings` the arguments of the functions above."""
+    """Give a command's parameters that are named after a function above that function's arguments."""
     own = inspect.signature(command).parameters
-    makers: dict[str, Callable[..., Any]] = {"model": model, "cohort": cohort, "settings": settings}
+    makers: dict[str, Callable[..., Any]] = {
+        maker.__name__: maker for maker in (model, forecaster, cohort, rules, settings)
+    }
     taken = {name: inspect.signature(makers[name]).parameters for name in own if name in makers}
 
     @functools.wraps(command)

@@ -1,9 +1,9 @@
 """A cohort: a long table with one row for each eye and visit, and the record of how it was read."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pandas as pd
 from arcuate.cohort.variables import KEYS
 from arcuate.errors import InputError, quoted
 
-LOST_VISIT = "\0lost visit"  # in `Cohort.refused`: the rows of eyes that had a visit left out
+LOST_VISIT = "\tlost visit"  # in `Cohort.refused`: the rows of eyes that had a visit left out
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,20 @@ class Cohort:
     def repeats(self, column: str) -> bool:
         """Whether any eye has this measured more than once."""
         return self.has(column) and bool((np.diff(self.eye_index[self.frame[column].notna()]) == 0).any())
+
+    def patient(self, patient_id: str) -> Self:
+        """One patient's visits, by an id in any case."""
+        rows = np.flatnonzero(self.frame["patient_id"].str.lower().eq(str(patient_id).strip().lower()))
+        if not rows.size:
+            raise InputError(
+                f"The cohort has no patient {quoted(patient_id)}. Its ids look like "
+                f"{quoted(self.frame['patient_id'][0])}."
+            )
+        return self.take(rows)
+
+    def take(self, rows: np.ndarray) -> Self:
+        refused = {name: np.flatnonzero(np.isin(rows, own)) for name, own in self.refused.items()}
+        return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), refused=refused, findings=())
 
     def column(self, name: str) -> str:
         """The column that a user means, by our name or by the file's header, in any case."""

@@ -10,6 +10,7 @@ import pandas as pd
 
 from arcuate.cohort.cohort import LOST_VISIT, Cohort
 from arcuate.cohort.devices.exports import open_export, open_folder
+from arcuate.cohort.fhir import bundle_table, is_bundle
 from arcuate.cohort.headers import Table, find_table
 from arcuate.cohort.layouts import CLOCKS, join_baseline, merge_readings, pick_visit_sheet, to_long
 from arcuate.cohort.mapping import IGNORE, OTHER, check_corrections, map_columns
@@ -23,6 +24,7 @@ from arcuate.errors import InputError, quoted
 
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
 _UNKNOWN_PATIENT = "row-"  # the ids that we give to a table without any
+_ONLY_PATIENT = "patient"
 
 
 def read(
@@ -55,6 +57,8 @@ def open_tables(source: Source, name: str) -> list[Table]:
         raise InputError(f"A cohort is read from a path, bytes or a data frame, not from a {type(source).__name__}.")
     if isinstance(source, bytes):
         check_size(len(source), name)
+        if is_bundle(source):
+            return [bundle_table(source, name)]
         if export := open_export(source, name):
             return [export]
     sheets = read_sheets(source, name) if isinstance(source, bytes) else [frame_sheet(source)]
@@ -121,17 +125,18 @@ def read_tables(tables: list[Table], name: str, mapping: Mapping[str, str], answ
 def _row_ids(frame: pd.DataFrame, reading: Reading) -> np.ndarray:
     """Each row of the file is a patient, unless the rows could be one patient's visits and the user says so."""
     row = pd.factorize(frame.index)[0]
+    if reading.answers.get("rows", "").casefold() == "one-patient":
+        return np.full(len(frame), _ONLY_PATIENT)
     clock = next((name for name in CLOCKS if name in frame), None)
+    only_pressures = set(frame.select_dtypes("number")) - {"years"} == {"iop"} and clock != "visit"
     if (
         clock
         and row.max(initial=0) > 0
-        and not frame.duplicated([name for name in ("eye", clock) if name in frame]).any()
+        and (only_pressures or not frame.duplicated([name for name in ("eye", clock) if name in frame]).any())
     ):
-        question = (
-            "There is no patient id, and each row has its own time. Are the rows one patient's, or separate patients?"
-        )
-        if reading.ask("rows", question, ["one-patient", "separate"]) == "one-patient":
-            return np.full(len(frame), "patient")
+        question = "There is no patient id, and the rows have times. Are the rows one patient's, or separate patients?"
+        if reading.ask("rows", question, ["one-patient", "separate"]) is None:
+            return np.full(len(frame), _ONLY_PATIENT)
     return (_UNKNOWN_PATIENT + pd.Series(row + 1).astype("str")).to_numpy()
 
 

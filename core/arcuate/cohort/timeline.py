@@ -33,7 +33,7 @@ def arrange(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     if whole_years:
         reading.note("The time between visits comes from ages in whole years. Add dates for better forecasts.")
     else:
-        frame, keep = _merge_same_time(frame, eye, time, reading)
+        frame, keep = _merge_same_time(frame, eye, time, 1 if clock == "date" else DAYS_A_YEAR, reading)
         eye, time = eye[keep], time[keep]
     if clock in ("date", "age"):
         elapsed = time - pd.Series(time).groupby(eye).transform("first").to_numpy()
@@ -98,7 +98,7 @@ def _without_clock(frame: pd.DataFrame, repeated: np.ndarray, reading: Reading) 
 
 
 def _merge_same_time(
-    frame: pd.DataFrame, eye: np.ndarray, time: np.ndarray, reading: Reading
+    frame: pd.DataFrame, eye: np.ndarray, time: np.ndarray, days: float, reading: Reading
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """One row for each visit, and which of the rows began one. Rows that disagree need the user's word."""
     starts = np.r_[True, (np.diff(eye) != 0) | (np.diff(time) != 0)][: len(frame)]
@@ -107,7 +107,9 @@ def _merge_same_time(
     visit = np.cumsum(starts)
     shared = pd.Series(visit).duplicated(keep=False).to_numpy()
     measured = [name for name in frame.select_dtypes("number") if name != "visit"]
-    clashes = frame.loc[shared, measured].groupby(visit[shared]).nunique().gt(1).any(axis=1)
+    differing = frame.loc[shared, measured].groupby(visit[shared]).nunique().gt(1)
+    dense = _dense_days(differing, eye[starts], time[starts], np.bincount(visit), days)
+    clashes = differing.any(axis=1) & ~dense
     choice = "first"
     if clashes.any():
         rows = frame[visit == clashes.idxmax()]
@@ -126,10 +128,31 @@ def _merge_same_time(
     if choice == "mean":
         numbers = [name for name in measured if variable(name).kind == "number"]
         merged[numbers] = grouped[numbers].mean()
+    if "iop" in differing and (pooled := differing.index[dense | (differing["iop"] & (choice == "mean"))]).size:
+        readings = frame["iop"].where(np.isfinite(frame["iop"])).groupby(visit)
+        summary = readings.agg(iop="mean", iop_readings="count", iop_peak="max", iop_sd="std").round(6)
+        summary = summary.loc[pooled].astype(float).fillna({"iop": REFUSED}).query("iop_readings > 0")
+        merged = merged.reindex(columns=merged.columns.union(summary.columns, sort=False))
+        merged.loc[summary.index, summary.columns] = summary
+        reading.note(
+            "Where a day has several IOP readings, their mean is its IOP; their peak and SD are kept beside it."
+        )
     reading.note(
         f"{int((~starts).sum()):,} rows repeat a visit and were merged into it (first: row {frame.index[~starts][0]})."
     )
     return merged.set_axis(frame.index[starts]), starts
+
+
+def _dense_days(differing: pd.DataFrame, eye: np.ndarray, time: np.ndarray, rows: np.ndarray, days: float) -> pd.Series:
+    """Which of the visits with several rows are a day of home or diurnal tonometry: only IOP differs, and there are
+    three readings or more, or another such day within the week. Visits are numbered from 1."""
+    if "iop" not in differing:
+        return pd.Series(False, differing.index)
+    only = differing["iop"] & ~differing.drop(columns="iop").any(axis=1)
+    visits = only.index[only].to_numpy()
+    near = (np.diff(eye[visits - 1]) == 0) & (np.diff(time[visits - 1]) * days <= 7)
+    dense = visits[(rows[visits] >= 3) | np.r_[near, False][: len(visits)] | np.r_[False, near][: len(visits)]]
+    return pd.Series(differing.index.isin(dense), differing.index)
 
 
 def _fill_eyes(frame: pd.DataFrame, eye: np.ndarray) -> pd.DataFrame:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 Kind = Literal["text", "date", "number", "flag", "category"]
 Group = Literal[
     "who", "when", "pressure", "function", "structure", "history", "follow-up", "outcome", "screening", "reliability",
-    "point", "other",
+    "readings", "point", "other",
 ]  # fmt: skip
 
 
@@ -73,12 +73,16 @@ _TABLE = [
     Variable("centre", "Centre", "who", "category", aliases="center, site, hospital, clinic", per_eye=True),
     Variable("date", "Date", "when", "date",
              aliases="visit date, date of visit, exam date, examination date, test date, date of exam, "
-                     "date of service, dos, dov"),
+                     "date of service, dos, dov, date time, date and time, timestamp"),
     _number("years", "Time since first visit", "when", "years", (0, 80),
             "years since first visit, years from baseline, time from baseline, interval years, time years",
             other_units=_TIME, step=0.1),
     _number("visit", "Visit number", "when", "", (0, 100_000), "visit no, visit num, field n"),
-    _number("iop", "IOP", "pressure", "mmHg", (1, 80), "intraocular pressure, ocular pressure, pio, gat, pressure"),
+    _number("iop", "IOP", "pressure", "mmHg", (1, 80),
+            "intraocular pressure, ocular pressure, pio, gat, pressure, home iop, iop home, icare"),
+    _number("iop_readings", "IOP readings that day", "readings", "", (1, 100_000), ""),
+    _number("iop_peak", "Highest IOP that day", "readings", "mmHg", (1, 80), ""),
+    _number("iop_sd", "SD of the IOP readings that day", "readings", "mmHg", (0, 80), ""),
     _number("baseline_iop", "Untreated IOP", "pressure", "mmHg", (1, 80),
             "iop baseline, base iop, b iop, pretreatment iop, iop untreated", per_eye=True),
     _number("cct", "Central corneal thickness", "pressure", "µm", (300, 900),

@@ -9,14 +9,16 @@ import torch
 
 from arcuate.device import in_parallel, one_thread
 from arcuate.explain.shapley import Explanation, full_budget, least_budget, shapley
-from arcuate.forecast.kalman import TYPICAL_AGE, TYPICAL_MD, Forecaster
-from arcuate.forecast.series import Series
+from arcuate.forecast.joint import INPUTS, Filtered, Forecaster
+from arcuate.forecast.kalman import TYPICAL_AGE
+from arcuate.forecast.series import Series, Visits
 from arcuate.learn.ensemble import Ensemble
 from arcuate.learn.problem import to_matrix
 from arcuate.model import Model
 from arcuate.progress import Progress, silent
 
 _EYES_A_CALL, _ROWS_A_CALL, _PILOT = 512, 32_768, 8
+_TYPICAL_MD = -5.0
 
 
 @one_thread()
@@ -57,33 +59,45 @@ def explain_inputs(model: Model, eyes: pd.DataFrame, table: pd.DataFrame, progre
 
 
 @one_thread()
-def explain_course(model: Model, eyes: pd.DataFrame, series: Series, years: np.ndarray) -> Explanation:
-    """SHAP values of each eye's MD `years` after its latest field, against a typical eye whose fields never changed."""
-    forecaster = Forecaster.from_arrays(model.weights)
-    last = series.last
-    latest = series.md[last[np.searchsorted(last, np.arange(len(series.md)))]]
+def explain_course(model: Model, eyes: pd.DataFrame, visits: Visits, years: np.ndarray) -> Explanation:
+    """SHAP values of each eye's MD `years` after its latest field, against a typical eye whose fields never changed.
+
+    `years` is NaN for the eyes to leave out, which may still be another's fellow.
+    """
+    forecaster, series = Forecaster.of(model), visits.series("md")
+    inputs = forecaster.inputs(visits, series, [True] * len(INPUTS))
+    kept = np.isfinite(years[series.eye])
+    series, inputs, channel = series.take(kept), inputs[:, kept], forecaster.channel("md")
+    md, first, last = series.values, series.first, series.last
+    latest, numbers = md[last].repeat(series.counts), series.eye[last]
 
     def medians(masks: np.ndarray) -> np.ndarray:
         """Every coalition's version of every eye goes through the filter together."""
-        level, course, age = masks.T[..., None]
+        level, course, age, others = masks.T[..., None]
         copies = np.arange(len(masks))[:, None]
-        md = np.where(level, latest, TYPICAL_MD) + course * (series.md - latest)
-        eye = series.eye + copies * (series.eye[-1] + 1)
         versions = Series(
-            eye.ravel(), np.tile(series.years, len(masks)), md.ravel(), np.where(age, series.age, TYPICAL_AGE).ravel()
+            np.tile(series.rows, len(masks)),
+            (series.eye + copies * (series.eye[-1] + 1)).ravel(),
+            np.tile(series.years, len(masks)),
+            (np.where(level, latest, _TYPICAL_MD) + course * (md - latest)).ravel(),
+            np.where(age, series.age, TYPICAL_AGE).ravel(),
         )
-        return forecaster.quantiles(versions, versions.last, np.tile(years, len(masks)), [0.5]).reshape(len(masks), -1)
+        state = channel.filter(versions, (inputs[:, None] * others).reshape(len(inputs), -1))
+        found = Filtered("md", channel, versions, state).quantiles(
+            versions.last, np.tile(years[numbers], len(masks)), [0.5]
+        )
+        return found.reshape(len(masks), -1)
 
-    table = medians(np.array(list(product([False, True], repeat=3))))
-    contributions = shapley(lambda masks: table[masks @ [4, 2, 1]], 3, full_budget(3))
-    first = last - series.position[last]
-    values = {"md": series.md[last], "md_course": series.md[last] - series.md[first], "age": series.age[last]}
+    table = medians(np.array(list(product([False, True], repeat=4))))
+    contributions = shapley(lambda masks: table[masks @ [8, 4, 2, 1]], 4, full_budget(4))
+    given = np.where(inputs[:, last].any(axis=0), "given", "not given")
+    values = {"md": md[last], "md_course": md[last] - md[first], "age": series.age[last], "others": given}
     return Explanation(
-        eyes.reset_index(drop=True),
+        eyes.iloc[numbers].reset_index(drop=True),
         table[0],
         table[-1],
         pd.DataFrame(contributions, columns=list(values)),
         pd.DataFrame(values),
-        {"md": "Latest MD", "md_course": "Change across the fields", "age": "Age"},
-        {"md": "dB", "md_course": "dB", "age": "years"},
+        {"md": "Latest MD", "md_course": "Change across the fields", "age": "Age", "others": "Other measures and eye"},
+        {"md": "dB", "md_course": "dB", "age": "years", "others": ""},
     )

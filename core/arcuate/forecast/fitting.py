@@ -1,109 +1,100 @@
-"""Fit the forecaster to real series, and validate it on patients that it has not seen."""
+"""Fit the forecaster's channels to real series, and forecast patients that they have not seen."""
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 import torch
 
-from arcuate import __version__
-from arcuate.card import LEVEL, Card, CohortFacts, Input, Outcome
-from arcuate.cohort.cohort import Cohort
-from arcuate.cohort.patients import patient_groups
-from arcuate.cohort.variables import variable
-from arcuate.device import best_device
-from arcuate.forecast.kalman import Forecaster
-from arcuate.forecast.series import Series
-from arcuate.learn.metrics import bootstrap, estimate, mean_of
+from arcuate.card import LEVEL
+from arcuate.device import best_device, in_parallel
+from arcuate.forecast.joint import INPUTS, MD_KNOTS, SCALES, Forecaster, load_channel
+from arcuate.forecast.kalman import Channel
+from arcuate.forecast.series import HORIZON, Series, Visits
 from arcuate.learn.splits import FOLDS, patient_folds
-from arcuate.model import Model
-from arcuate.request import Request
+from arcuate.model import Arrays
+from arcuate.progress import Progress, silent
 
-HORIZON = (0.5, 5.5)  # years
-_SHRINKAGE = 1e-3
+_PULL = 15.0  # toward the starting values, in eyes' worth of evidence
+_ERROR_WEIGHT = 2.0  # of the absolute error, beside the log likelihood
+_LATER = 8  # measurements forecast from each, in fitting
+_LONGEST = 40  # of an eye's series, the latest entries that are fitted
+_BLANKED = 6  # one eye in so many is fitted without each input, as it will have to be forecast
+ITERATIONS = 80
 
 
-def fit_forecaster(series: Series, iterations: int = 120) -> Forecaster:
-    """Maximise the likelihood of every later field from every earlier one: the forecast is what gets judged."""
-    forecaster = Forecaster().to(best_device())
-    start = [parameter.detach().clone() for parameter in forecaster.parameters()]
-    origins, targets = series.pairs(0, HORIZON[1] + 1)
-    years, md = series.years[targets] - series.years[origins], forecaster.tensor(series.md[targets])
-    optimiser = torch.optim.LBFGS(forecaster.parameters(), max_iter=iterations, line_search_fn="strong_wolfe")
+def _fit_channel(channel: Channel, series: Series, inputs: np.ndarray | None, iterations: int) -> Arrays:
+    """What gets judged is what is fitted: later measurements, from each earlier one."""
+    channel = channel.to(best_device()).requires_grad_(True)
+    start = [parameter.detach().clone() for parameter in channel.parameters()]
+    origins, targets = series.pairs(0, HORIZON[1] + 1, _LATER)
+    years, seen = series.years[targets] - series.years[origins], channel.tensor(series.values[targets])
+    optimiser = torch.optim.LBFGS(channel.parameters(), max_iter=iterations, line_search_fn="strong_wolfe")
 
     def objective() -> torch.Tensor:
         optimiser.zero_grad()
-        value = -forecaster.predict(series, origins, years).log_density(md).logsumexp(dim=1).mean()
-        for now, then in zip(forecaster.parameters(), start, strict=True):
-            value = value + _SHRINKAGE / 2 * (now - then).square().sum()
+        predicted = channel.predict(channel.filter(series, inputs).take(channel.tensor(origins)), years)
+        median = ((predicted.log_weight - predicted.scale.log()).softmax(dim=0) * predicted.centre).sum(dim=0)  # nearly
+        error = (((median - seen) / channel.scale.unit).square() + 0.04).sqrt()
+        value = (_ERROR_WEIGHT * error - predicted.log_density(seen).logsumexp(dim=0)).mean()
+        for now, then in zip(channel.parameters(), start, strict=True):
+            value = value + _PULL / len(series.last) / 2 * (now - then).square().sum()
         value.backward()
         return value
 
     optimiser.step(objective)
-    return forecaster.requires_grad_(False)
+    return {name: tensor.cpu().numpy() for name, tensor in channel.state_dict().items()}
 
 
-def held_out_forecasts(series: Series, patient: np.ndarray, seed: int = 0) -> pd.DataFrame:
-    """One row for each pair of fields within the horizon, forecast by a model fitted without that patient."""
-    fold = patient_folds(patient, None, FOLDS, seed)[series.eye]
-    parts = []
-    for k in range(FOLDS):
-        forecaster, test = fit_forecaster(series.take(fold != k)), series.take(fold == k)
-        origins, targets = test.pairs(*HORIZON)
-        years = test.years[targets] - test.years[origins]
-        md, lower, upper = forecaster.quantiles(test, origins, years, [0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2])
-        parts.append(
-            pd.DataFrame(
-                {"md": md, "lower": lower, "upper": upper}
-                | {"patient": patient[test.eye[origins]], "fields": test.position[origins] + 1, "years": years}
-                | {"last": test.md[origins], "observed": test.md[targets]}
+def _typical_psd(visits: Visits) -> np.ndarray:
+    both = np.isfinite(visits.values["md"] + visits.values["psd"])
+    md, psd = visits.values["md"][both], visits.values["psd"][both]
+    return np.array([np.median(psd[np.argsort(np.abs(md - knot))[: len(md) // 50 + 1]]) for knot in MD_KNOTS])
+
+
+def fit_forecaster(visits: Visits, names: Sequence[str], start: Forecaster, iterations: int = ITERATIONS) -> Forecaster:
+    """`start` with these channels fitted. A small cohort moves them little, and an input that it lacks, not at all."""
+    parts = dict(start.parts)
+    for name in sorted(names, key=lambda name: name == "md"):  # MD reads the others
+        channel = load_channel(name, parts[name]) if name in parts else Channel(SCALES[name])
+        series, inputs = visits.series(name).recent(0, _LONGEST), None
+        if name == "md":
+            parts[name] = parts.get(name) or {"typical_psd": _typical_psd(visits)}
+            inputs = Forecaster(parts).inputs(visits, series, [True] * len(INPUTS))
+            kinds = pd.factorize(np.array(INPUTS))[0]
+            inputs *= (
+                np.random.default_rng(0).integers(_BLANKED, size=(len(INPUTS), series.eye[-1] + 1))[kinds][
+                    :, series.eye
+                ]
+                > 0
             )
-        )
-    return pd.concat(parts, ignore_index=True)
+        parts[name] = parts.get(name, {}) | _fit_channel(channel, series, inputs, iterations)
+    return Forecaster(parts)
 
 
-def forecast_model(cohort: Cohort, model_id: str, notes: tuple[str, ...] = ()) -> Model:
-    series, patient = Series.of(cohort), patient_groups(cohort)
-    pairs = held_out_forecasts(series, patient)
-    statistics: dict[tuple[str, str], np.ndarray] = {}
-    for suffix, rows in (("", pairs), *((f"_from_{n}", pairs[pairs["fields"] == n]) for n in (1, 3, 5))):
-        columns = {
-            ("model", f"mae{suffix}"): (rows["md"] - rows["observed"]).abs(),
-            ("model", f"coverage{suffix}"): rows["observed"].between(rows["lower"], rows["upper"]),
-            ("trivial", f"mae{suffix}"): (rows["last"] - rows["observed"]).abs(),
-        }
-        means = {key: mean_of(values.to_numpy(dtype=float)) for key, values in columns.items()}
-        statistics |= bootstrap(means, pd.factorize(rows["patient"])[0], seed=0)
-    metrics, trivial = (
-        {name: estimate(draws) for (owner, name), draws in statistics.items() if owner == who}
-        for who in ("model", "trivial")
+def forecast_pairs(forecaster: Forecaster, visits: Visits, name: str) -> pd.DataFrame:
+    """One row for each pair of an eye's measurements within the horizon, the later forecast from the earlier."""
+    filtered = forecaster.filter(visits, name)
+    series = filtered.series
+    origins, targets = series.pairs(*HORIZON)
+    years = series.years[targets] - series.years[origins]
+    value, lower, upper = filtered.quantiles(origins, years, [0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2])
+    return pd.DataFrame(
+        {"value": value, "lower": lower, "upper": upper, "last": series.values[origins]}
+        | {"observed": series.values[targets], "years": years, "fields": series.position[origins] + 1}
+        | {"eye": visits.eye[series.rows[origins]]}
     )
-    gain = estimate(statistics["trivial", "mae"] - statistics["model", "mae"])
-    spans = {name: np.nanquantile(getattr(series, name), [0.001, 0.995]) for name in ("md", "age")}
-    forecaster = fit_forecaster(series)
-    card = Card(
-        id=model_id,
-        title="MD forecast",
-        kind="forecast",
-        method="State-space model: a mixture of four Kalman filters",
-        request=Request(task="forecast"),
-        outcome=Outcome(
-            name="md", label="MD", unit="dB", rule=f"MD at every later field, {HORIZON[0]} to {HORIZON[1]} years on."
-        ),
-        cohort=CohortFacts.of(cohort, len(np.unique(patient[series.eye])), len(series.last)),
-        inputs=tuple(
-            Input(
-                name=name, label=variable(name).label, unit=variable(name).unit, low=round(low, 1), high=round(high, 1)
-            )
-            for name, (low, high) in spans.items()
-        ),
-        validation=f"{FOLDS}-fold cross-validation by patient",
-        metrics=metrics,
-        baselines={"trivial": trivial},
-        baseline_names={"trivial": "The last value"},
-        gains={"trivial": gain},
-        useful=gain.lower > 0,
-        verdict=f"On new patients it is {'' if gain.lower > 0 else 'not clearly '}better than the last value.",
-        notes=notes,
-        device=best_device().type,
-        arcuate_version=__version__,
-    )
-    return Model(card, forecaster.arrays())
+
+
+def held_out(
+    visits: Visits,
+    patient: np.ndarray,
+    names: Sequence[str],
+    start: Forecaster,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> list[tuple[Forecaster, Visits]]:
+    """For each fold of patients, a forecaster fitted without them, and their visits."""
+    fold = patient_folds(patient, None, FOLDS, seed)[visits.eye]
+    fits = in_parallel(lambda k, _: fit_forecaster(visits.take(fold != k), names, start), range(FOLDS), progress)
+    return [(fit, visits.take(fold == k)) for k, fit in enumerate(fits)]

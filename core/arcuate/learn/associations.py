@@ -1,4 +1,4 @@
-"""Each input against a yes-or-no outcome, alone, as in the screening paper's Table 1."""
+"""One input against the outcome: odds ratios as in the screening paper's Table 1, and an adjusted effect."""
 
 import numpy as np
 import pandas as pd
@@ -59,3 +59,17 @@ def _logistic(x: np.ndarray, y: np.ndarray, patient: np.ndarray) -> tuple[float,
     bread = np.linalg.inv(design.T @ (design * (fitted * (1 - fitted))[:, None]))
     sums = np.array([np.bincount(patient, column * (y - fitted)) for column in design.T])
     return beta[0] / x.std(), np.sqrt((bread @ sums @ sums.T @ bread)[0, 0]) / x.std()
+
+
+def adjusted_effect(problem: Problem, name: str, level: float) -> np.ndarray:
+    """The least-squares effect of one input on a number, the others held, and its interval allowing for two eyes."""
+    column = [entry.name for entry in problem.inputs].index(name)
+    known = np.isfinite(problem.x[:, column])
+    table = pd.DataFrame(problem.x[known].astype(float))
+    others = np.column_stack([np.ones(len(table)), table.fillna(table.mean()).fillna(0).drop(columns=column)])
+    both = np.column_stack([table[column], problem.y[known]])
+    x, y = (both - others @ np.linalg.lstsq(others, both)[0]).T
+    spread = max(x @ x, 1e-9)
+    effect, spare = x @ y / spread, max(len(x) - others.shape[1] - 1, 1)
+    error = np.linalg.norm(np.bincount(problem.patient[known], x * (y - effect * x))) / spread * np.sqrt(len(x) / spare)
+    return effect + error * special.stdtrit(spare, (1 + level) / 2) * np.array([0, -1, 1])

@@ -1,11 +1,10 @@
 """Every usual kind of model on the same folds, against the trivial answer."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 from sklearn import ensemble, naive_bayes, neighbors, svm
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
@@ -15,10 +14,8 @@ from threadpoolctl import threadpool_limits
 
 from arcuate.device import in_parallel, one_thread
 from arcuate.learn.baselines import baseline_names, baselines, standardised
-from arcuate.learn.delong import auc_difference
-from arcuate.learn.metrics import METRICS, estimate, holm
 from arcuate.learn.problem import Problem
-from arcuate.learn.scoring import gain, resample
+from arcuate.learn.ranking import Leaderboard, rank
 from arcuate.learn.splits import FOLDS, Split, patient_folds
 from arcuate.learn.validation import as_recipe, held_out, repeat_splits
 from arcuate.progress import Progress, part, silent
@@ -28,19 +25,8 @@ _MOST_ROWS_ELSE = 30_000
 ENSEMBLE, NETWORK = "Default ensemble", "Single network"
 
 
-@dataclass(frozen=True, eq=False)
-class Leaderboard:
-    table: pd.DataFrame
-    metric: str
-    verdict: str
-
-
 @one_thread()
 def leaderboard(problem: Problem, progress: Progress = silent) -> Leaderboard:
-    """`gain` is over the trivial answer and `versus_ours` over the requested model; positive is better.
-
-    `p_value` is one-sided for the gain and Holm-adjusted. `versus_p` is two-sided. For AUC, both are DeLong's.
-    """
     ours = ENSEMBLE if problem.ensemble else NETWORK
     problem = problem.head(0)
     if len(problem.network.shares) > 1:  # folds test every eye, which a comparison needs
@@ -58,48 +44,17 @@ def leaderboard(problem: Problem, progress: Progress = silent) -> Leaderboard:
         for name, values in (others | {names[who]: values for who, values in simple.items()}).items():
             scores.setdefault(name, np.empty(len(problem.y)))[~split.train] = values
 
-    trivial, metrics = names.get("line", names["trivial"]), METRICS[problem.kind]
-    constant = "" if problem.last_value else names["trivial"]
-    draws = resample(metrics, problem.y, scores, problem.patient, problem.request.seed, constant)
-    metric = next(iter(metrics))
-
-    def z(name: str, other: str) -> float:
-        if problem.binary:
-            pair = (scores[one] * (one != constant) for one in (name, other))
-            difference, se = auc_difference(problem.y, next(pair), next(pair), problem.patient)
-        else:
-            difference, se = gain(draws, name, other)[0], np.nanstd(gain(draws, name, other)[1:])
-        return difference / max(se, 1e-12)
-
-    def row(name: str) -> dict[str, Any]:
-        found = {
-            metric: draws[name][metric],
-            "gain": gain(draws, name, trivial),
-            "versus_ours": gain(draws, name, ours),
-        }
-        cells = {
-            f"{key}_{end}".removesuffix("_value"): number
-            for key, values in found.items()
-            for end, number in estimate(values).model_dump().items()
-        }
-        return {
-            "model": name,
-            **cells,
-            "p_value": special.ndtr(-z(name, trivial)),
-            "versus_p": 2 * special.ndtr(-abs(z(name, ours))),
-        }
-
-    table = pd.DataFrame(map(row, scores)).sort_values("gain", ascending=False, ignore_index=True)
-    rivals = ~table["model"].isin([trivial, names["trivial"]])
-    table["p_value"] = pd.Series(holm(table["p_value"][rivals].to_numpy()), table.index[rivals])
-    winners, against = table["model"][table["p_value"] < 0.05], trivial[0].lower() + trivial[1:]
-    verdict = (
-        f"{len(winners)} of {rivals.sum()} models clearly beat the trivial answer ({against}). "
-        f"First is: {winners.iloc[0]}."
-        if len(winners)
-        else f"Nothing clearly beats the trivial answer ({against}). This cohort does not support more than that."
+    return rank(
+        problem.kind,
+        problem.y,
+        scores,
+        problem.patient,
+        problem.request.seed,
+        ours=ours,
+        trivial=names.get("line", names["trivial"]),
+        constant="" if problem.last_value else names["trivial"],
+        unranked=[names["trivial"]],
     )
-    return Leaderboard(table, metric, verdict)
 
 
 def _others(problem: Problem, split: Split, progress: Progress) -> dict[str, np.ndarray]:

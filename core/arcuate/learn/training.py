@@ -8,6 +8,7 @@ import numpy as np
 from arcuate import __version__
 from arcuate.card import LEVEL, Card, Estimate, Input
 from arcuate.device import one_thread
+from arcuate.learn.associations import adjusted_effect
 from arcuate.learn.background import summarise
 from arcuate.learn.baselines import baseline_names, baselines
 from arcuate.learn.calibration import cross_coverage, with_blanking, with_intervals
@@ -134,6 +135,12 @@ def _head(problem: Problem, model_id: str, final: Fit, k: int, record: _Record, 
         arcuate_version=__version__,
     )
     weights = ensemble.arrays() | {"background": summarise(problem.x, problem.inputs)}
+    if (
+        problem.request.task == "iop-reduction"
+        and not problem.binary
+        and "md_change" in [one.name for one in card.inputs if one.selected]
+    ):
+        weights["md_change_effect"] = adjusted_effect(problem, "md_change", LEVEL)
     linear = simple["linear"][np.isfinite(simple["linear"]).argmax(axis=0)[tested], tested]
     scores |= {"fingerprints": fingerprints(problem.x)} | ({"linear": linear} if np.isfinite(linear).all() else {})
     return Model(card, weights, scores | pack_groups(problem.groups.iloc[tested]) | components(problem.x[tested]))

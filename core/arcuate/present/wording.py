@@ -15,6 +15,10 @@ OPTIMISM = (
     "One network, trained 20 times on 80% of the data, reported in five ways. Only the first row says how it would "
     "do on new patients. The others are the papers' ways, and are never this model's figure."
 )
+REVERSE = (
+    "This is the fall in IOP that was seen with that change in MD, in similar eyes. It is an association: "
+    "it does not show that this fall will bring that change about."
+)
 OHTS = (
     "The published OHTS-EGPS model (Ophthalmology 2007;114:10), from the untreated arms of two trials; "
     "c-statistic 0.74. We have no interval for it. In OHTS, the five-year risk of all untreated people was 9.5%."
@@ -83,6 +87,16 @@ def provenance(card: Card) -> str:
     cohort = card.cohort
     size = f"{counted(cohort.eyes, card.example)} of {counted(cohort.patients, 'patient')}"
     return f"Model: {card.name}, {size}. On unseen patients: {headline(card)}."
+
+
+def channel(card: Card, forecaster: Card) -> str:
+    """How one of a forecaster's channels stands."""
+    if card.id != forecaster.id:
+        return f"{card.outcome.label}: kept as shipped, since this cohort has too little of it."
+    others = "".join(
+        f"; {card.baseline_names[who].lower()} {metric_value('mae', own['mae'])}" for who, own in card.baselines.items()
+    )
+    return f"{card.outcome.label}, on {card.cohort.name}: {card.verdict} {headline(card)}{others}."
 
 
 def inputs(card: Card) -> list[str]:

@@ -5,8 +5,6 @@ The card is written last, by an atomic rename. Until then a reader sees the old 
 
 import hashlib
 import json
-import os
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,6 +16,7 @@ import safetensors.numpy
 from arcuate.card import FORMAT_VERSION, Card
 from arcuate.errors import InputError, quoted
 from arcuate.model import Model
+from arcuate.store.files import write_whole
 
 CARD = "card.json"
 PARTS = ("weights", "scores")
@@ -83,28 +82,14 @@ def save(model: Model, folder: Path) -> None:
     files = pack(model)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name, content in files.items():
-            _write(folder / name, content)
-        for part in PARTS:
-            for path in folder.glob(part_name(part, "?" * 16)):
-                if path.name not in files:
-                    path.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(
-            f"The model could not be saved in {quoted(folder)}: {error.strerror}. What was there is unchanged."
-        ) from error
-
-
-def _write(path: Path, content: bytes) -> None:
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".writing-")  # readable by its owner only
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        Path(temporary).replace(path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
+        raise InputError(f"The model could not be saved in {quoted(folder)}: {error.strerror}.") from error
+    for name, content in files.items():
+        write_whole(folder / name, content)
+    for part in PARTS:
+        for path in folder.glob(part_name(part, "?" * 16)):
+            if path.name not in files:
+                path.unlink(missing_ok=True)
 
 
 def load(folder: Path) -> Model:

@@ -23,7 +23,7 @@ IOP_MODEL, FORECAST_MODEL = "iop-reduction", "md-forecast"
 @cache
 def code_version() -> str:
     """A digest of all the code that decides what training gives."""
-    layers = "cohort", "learn", "images", "explain", "decide"
+    layers = "cohort", "learn", "forecast", "images", "explain", "decide"
     paths = [path for layer in layers for path in sorted((PACKAGE / layer).rglob("*.py"))]
     source = b"".join(path.read_bytes() for path in [*paths, PACKAGE / "card.py", PACKAGE / "request.py"])
     return hashlib.sha256(source + version("torch").encode()).hexdigest()

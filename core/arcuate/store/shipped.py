@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 
 from arcuate.cohort.datasets import dataset
-from arcuate.forecast.fitting import forecast_model
+from arcuate.forecast.validation import forecast_model
 from arcuate.learn.problem import prepare
 from arcuate.learn.training import fit_model
 from arcuate.model import Model
@@ -30,7 +30,10 @@ def md_model() -> Model:
         "so the forecast cannot reassure about an untreated eye or a high pressure.",
         "It was fitted on the mean total deviation of 24-2 fields, which is near to a Humphrey's MD but not the same.",
     )
-    return forecast_model(dataset("uwhvf"), FORECAST_MODEL, notes)
+    md, psd = forecast_model(dataset("uwhvf"), FORECAST_MODEL, None).heads
+    pressure = forecast_model(dataset("grape"), FORECAST_MODEL, None)
+    usual = "GRAPE records no treatment. A high pressure fell there under care: it will not fall by itself."
+    return Model.of_heads([md.with_card(notes=notes), psd, pressure.with_card(notes=(usual,))])
 
 
 if __name__ == "__main__":

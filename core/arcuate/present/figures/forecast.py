@@ -1,25 +1,41 @@
-"""One eye's forecast."""
+"""One eye's measurements, and its forecast."""
 
 import pandas as pd
 import plotly.graph_objects as go
 
-from arcuate.cohort.cohort import Cohort
-from arcuate.present.figures.style import BAND, BLUE, ORANGE, figure
+from arcuate.cohort.variables import variable
+from arcuate.present.figures.style import BAND, BLUE, GREY, ORANGE, figure
 
 
-def fan(eye: Cohort, forecast: pd.DataFrame) -> go.Figure:
-    """One eye's fields, and its forecast with the interval."""
-    years = eye.frame["years"].fillna(0) if eye.has("years") else pd.Series(0.0, eye.frame.index)
-    plot = figure("Years from the last visit", "MD (dB)", height=280)
-    plot.add_scatter(
-        x=forecast["years"], y=forecast["upper"], mode="lines", line={"width": 0}, showlegend=False, name=""
-    )
-    plot.add_scatter(
-        x=forecast["years"], y=forecast["lower"], mode="lines", line={"width": 0}, fill="tonexty", fillcolor=BAND,
-        name="90% interval",
-    )  # fmt: skip
-    plot.add_scatter(x=forecast["years"], y=forecast["md"], mode="lines", line={"color": BLUE}, name="Forecast")
-    plot.add_scatter(
-        x=years - years.max(), y=eye.frame["md"], mode="markers", marker={"color": ORANGE, "size": 9}, name="Fields"
-    )
-    return plot.update_layout(yaxis_hoverformat=".1f")
+def fan(visits: pd.DataFrame, name: str, forecast: pd.DataFrame | None, limit: tuple[str, float] | None) -> go.Figure:
+    """`visits` and `forecast` are a Consultation's."""
+    traces: list[dict[str, object]] = []
+
+    def line(x: object, y: object, label: str, **style: object) -> None:
+        traces.append(
+            {"type": "scatter", "x": x, "y": y, "mode": "lines", "name": label, "showlegend": bool(label)} | style
+        )
+
+    seen = visits.reindex(columns=["before", name]).dropna()
+    values = seen[name].tolist()
+    if forecast is not None and values:
+        years = forecast["years"].tolist()
+        for edge, label in (("", "90% and 50%"), ("inner_", "")):
+            outline = [*forecast[f"{edge}lower"], *forecast[f"{edge}upper"][::-1]]
+            line(
+                years + years[::-1], outline, label, fill="toself", fillcolor=BAND, line={"width": 0}, hoverinfo="skip"
+            )
+            values += outline
+        line(years, forecast["value"].tolist(), "Forecast", line={"color": BLUE})
+    if limit and pd.notna(limit[1]):
+        line([visits["before"].min(), 5], [limit[1]] * 2, limit[0], line={"color": GREY, "dash": "dash", "width": 1})
+        values.append(limit[1])
+    if values and (changes := visits["before"][visits["changed"]].tolist()):
+        x = [point for when in changes for point in (when, when, None)]
+        line(
+            x, [min(values), max(values), None] * len(changes), "Treatment change", line={"color": GREY, "dash": "dot"}
+        )
+    line(seen["before"].tolist(), seen[name].tolist(), "Measured", mode="markers", marker={"color": ORANGE, "size": 9})
+    plot = figure("Years from the last visit", variable(name).title, height=300)
+    plot.layout.yaxis.hoverformat = ".1f"
+    return plot.add_traces(traces)

@@ -1,120 +1,90 @@
-"""The Patient page's panels: the answer first, then what qualifies it, then why."""
+"""The Patient page for glaucoma: both eyes' answers first, then the visits, then the evidence."""
 
-import numpy as np
+import threading
+
+import pandas as pd
 import streamlit as st
 
 from arcuate import api
-from arcuate.cohort.cohort import Cohort
-from arcuate.cohort.entry import example_eye, one_eye
-from arcuate.cohort.variables import variable
-from arcuate.cohort.visits import eye_table
-from arcuate.forecast.series import Series
-from arcuate.model import Model
-from arcuate.present import wording
-from arcuate.present.figures import forecast, importance
-from arcuate.present.widgets import patient_form
-from arcuate.present.widgets.display import caption, chart, plain, refusals, warn
+from arcuate.cohort.entry import SIDES, example_patient
+from arcuate.decide.consultation import Consultation
+from arcuate.present import advice, wording
+from arcuate.present.widgets import patient_evidence, patient_form, patient_models, patient_record, patient_tools
+from arcuate.present.widgets.display import caption, plain, refusals, warn
+from arcuate.present.widgets.patient_state import patient
 from arcuate.store.library import IOP_MODEL
-
-_YEARS = np.arange(0, 5.25, 0.5).tolist()
 
 
 def follow_up() -> None:
     with st.container(horizontal=True):
-        patient_form.example_button()
-        cards = patient_form.choose_models()
-    eye = patient_form.enter_eye(cards)
-    if eye is None:
-        st.info(
-            "Enter one eye's IOP and MD at one or more visits. Leave empty what you do not know. Nothing is stored."
-        )
+        patient_tools.sources()
+        rules, (forecaster, cards) = patient_tools.goals(), patient_tools.choose_models()
+    top, consultation = st.container(), None
+    try:
+        if cohort := patient_form.enter_patient(cards):
+            consultation = api.consult(cohort, rules=rules, model=forecaster.id)
+    except api.InputError as error:
+        with top, refusals():
+            raise error
+    with top:
+        _answers(consultation)
+    if consultation is None:
         return
-    models = [head for card in cards for head in api.load_model(card.id).heads]
-    for start in range(0, len(models), 2):
-        for column, model in zip(st.columns(2), models[start : start + 2], strict=False):
-            with column.container(border=True, height="stretch"), refusals():
-                _panel(model, eye)
+    views = {
+        "Forecast": patient_evidence.forecasts,
+        "Target": patient_evidence.targets,
+        "Predicted IOP fall": lambda found: patient_models.panels(found, cards[:1]),
+        "Your models": lambda found: patient_models.panels(found, cards[1:]),
+        "Report and record": patient_record.report_and_record,
+    }
+    for tab, view in zip(st.tabs(list(views), key="patient-tab", on_change="rerun"), views.values(), strict=True):
+        if tab.open:
+            with tab, refusals():
+                view(consultation)
 
 
-def _panel(model: Model, eye: Cohort) -> None:
-    card = model.card
-    pressure = (card.request.task, card.kind) == ("iop-reduction", "number")
-    title = (
-        "Progression: MD forecast"
-        if card.kind == "forecast"
-        else "IOP reduction seen at follow-up"
-        if pressure
-        else card.title
-    )
-    st.subheader(plain(title + (" (example)" if eye.simulated else "")))
-    needed = "md" if card.kind == "forecast" else card.window.anchor if pressure else ""
-    if needed and not eye.has(needed):
-        st.info(plain(f"Enter {variable(needed).title} to see this."))
-        return
-    warn(*wording.cautions(card))
-    if card.kind == "forecast":
-        _forecast(model, eye)
+def _answers(consultation: Consultation | None) -> None:
+    now = patient()
+    simulated = [f"{wording.SIMULATED} Press New patient before you enter a real one."] * now.simulated
+    cautions = advice.cautions(consultation) if consultation else []
+    if lines := [*simulated, *(line for line in cautions if line != wording.SIMULATED), *now.problems[:5]]:
+        warn(*lines)
+    eyes = {} if consultation is None else {eye["eye"]: eye for _, eye in consultation.table.iterrows()}
+    for column, side in zip(st.columns(len(now.visits), border=True), now.visits, strict=True):
+        with column:
+            _eye(side, eyes.get(side), consultation)
+    if consultation:
+        caption(wording.DISCLAIMER, advice.basis(consultation))
     else:
-        answer = api.predict(model, eye).iloc[0]
-        if card.kind == "yes-no":
-            _decision(model, answer["probability"], answer["decision"])
-        elif pressure:
-            _pressure(model, eye, *answer[["prediction", "lower", "upper"]])
-        else:
-            st.metric(
-                plain(card.outcome.label), plain(f"{wording.number(answer['prediction'], 2)} {card.outcome.unit}")
-            )
-            st.markdown(f"90% interval: **{wording.span(answer['lower'], answer['upper'], 2)}**.")
-        warn(answer["note"])
-        if not pressure:
-            caption(wording.visits_used(card))
-    st.markdown("**Why: this eye's SHAP values**" + (", for the MD in 5 years" if card.kind == "forecast" else ""))
-    chart(importance.waterfall(api.explanation(model, eye), card), f"waterfall-{card.id}-{card.outcome.name}")
-    caption(wording.provenance(card), *card.notes)
-
-
-def _pressure(model: Model, eye: Cohort, fall: float, lower: float, upper: float) -> None:
-    window = model.card.window
-    first = eye_table(eye, [window.anchor], window).iloc[0, 0]
-    st.metric(f"Later readings, against the first of {first:g} mmHg", wording.pressure_change(fall))
-    st.markdown(
-        f"90% interval: from **{wording.pressure_change(lower)}** to **{wording.pressure_change(upper)}**. "
-        f"That is a mean IOP near {first - fall:.0f} mmHg ({wording.span(first - upper, first - lower, 0)})."
-    )
-    st.info(
-        "This is what was **seen** in similar eyes. It is not a response to treatment, nor the fall this eye needs."
-    )
-
-
-def _forecast(model: Model, eye: Cohort) -> None:
-    table = api.forecast(eye, _YEARS, model=model)
-    at = table.set_index("years")
-    spans = {year: wording.span(*at.loc[year, ["lower", "upper"]]) for year in (1, 2, 5)}
-    st.metric("MD in 5 years, if care continues as usual", f"{wording.number(at.loc[5, 'md'])} dB")
-    sooner = "; ".join(
-        f"in {wording.counted(year, 'year')}, {wording.number(at.loc[year, 'md'])} ({spans[year]})" for year in (1, 2)
-    )
-    st.markdown(f"90% interval: **{spans[5]} dB**. {sooner.capitalize()}.")
-    for slope in Series.of(eye).slopes():
-        st.markdown(
-            f"So far, a line through this eye's fields changes by **{wording.number(slope, 1, '+')} dB a year**."
-        )
-    warn(at.loc[5, "note"])
-    chart(forecast.fan(eye, table), "fan")
-
-
-def _decision(model: Model, probability: float, decision: str) -> None:
-    left, right = st.columns(2)
-    left.metric(plain(f"Chance: {model.card.outcome.label}"), wording.percent(probability))
-    right.metric("Decision", decision.capitalize())
-    if cutoffs := model.card.cutoffs:
         caption(
-            f"Negative below {cutoffs.low:.1%}, positive above {cutoffs.high:.1%}, otherwise referred to you.",
-            wording.promise(model.card, cutoffs) if cutoffs.set_by != "hand" else "",
+            "Enter each eye's visits below. Leave empty what you do not know. Nothing is stored unless you "
+            "record a decision."
         )
+
+
+def _eye(side: str, eye: pd.Series | None, consultation: Consultation | None) -> None:
+    st.markdown(f"**{SIDES[side]}**" + (f" · {eye['stage']}" if eye is not None and eye["stage"] else ""))
+    if eye is None or consultation is None:
+        answers = [advice.Answer(question, advice.NONE, "") for question in advice.QUESTIONS]
+    else:
+        answers = advice.answers(eye, consultation.rules)
+        if eye["urgent"]:
+            st.error(plain(f"Urgent: {eye['urgent_reason']}"), icon=":material/emergency_home:")
+    for question, value, detail in answers:
+        st.markdown(
+            f"{question}{':' * (question[-1] != '?')} **{plain(value)}**"
+            + f"  \n:small[:gray[{plain(detail)}]]" * bool(detail)
+        )
+    if eye is not None and (notes := " ".join(filter(None, [advice.dense_readings(eye), eye["note"]]))):
+        warn(notes)
 
 
 @st.cache_resource(show_spinner=False)
 def warm_up() -> None:
     """Load torch and shap once the empty form is on screen, while the clinician types."""
-    api.explanation(IOP_MODEL, one_eye(*example_eye()))
+
+    def load() -> None:
+        api.assess(example_patient(), rules=api.Rules())
+        api.explanation(IOP_MODEL, example_patient())
+
+    threading.Thread(target=load, daemon=True).start()

@@ -1,4 +1,4 @@
-"""The Patient page's form. It asks for what the chosen models read, as the variable table describes it."""
+"""The Patient page's form: both eyes' visits, and what is given once, as the variable table describes it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,121 +6,124 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from arcuate import api
 from arcuate.card import Card
 from arcuate.cohort.cohort import Cohort
-from arcuate.cohort.entry import FormValue, example_eye, one_eye
+from arcuate.cohort.entry import SIDES, UNNAMED, FormValue, one_patient
 from arcuate.cohort.variables import VARIABLES, variable
-from arcuate.cohort.visits import SERIES, source_of
-from arcuate.present.widgets.cards import labels
+from arcuate.cohort.visits import source_of
 from arcuate.present.widgets.display import plain
-from arcuate.store.library import FORECAST_MODEL, IOP_MODEL
+from arcuate.present.widgets.patient_state import PERSONAL, patient
 
-_ALWAYS_BY_VISIT = ("iop", "md", "treated")
+_HEADINGS = {
+    "iop": "IOP",
+    "md": "MD",
+    "psd": "PSD",
+    "vfi": "VFI",
+    "rnfl": "RNFL",
+    "treated": "Treated",
+    "intervention": "Change",
+}
+_OPTIONAL = ("vfi", "rnfl")
+_BY_EYE = ("diagnosis", "baseline_iop", "vcdr", "cct")
+_SHORT = {
+    "age": "Age at the last visit (years)",
+    "baseline_iop": "Untreated IOP",
+    "vcdr": "Cup/disc",
+    "cct": "CCT (µm)",
+}
+_DIAGNOSES = ("POAG", "NTG", "OHT", "SUSPECT", "ANGLE CLOSURE", "SECONDARY")
 _YES_NO = {"yes": 1.0, "no": 0.0}
+_WORDS: dict[Any, str] = {value: word for word, value in _YES_NO.items()}
 
 
-def choose_models() -> list[Card]:
-    """The IOP model, the forecaster, then any others that the user picks. The defaults are always the shipped ones."""
-    cards = {card.id: card for card in api.list_models()}
-    names = labels(list(cards.values()))
-    pressure = [key for key, card in cards.items() if card.request.task == "iop-reduction"]
-    others = [
-        key for key, card in cards.items() if key not in pressure and card.request.task not in ("forecast", "screening")
+def enter_patient(cards: Sequence[Card]) -> Cohort | None:
+    """The patient as entered, or None while there is no visit. Raises InputError for what is impossible."""
+    now = patient()
+    inputs = {source_of(entry.name): entry for card in cards for entry in card.inputs if entry.selected}
+    more = [
+        name
+        for name in inputs
+        if name not in (*_HEADINGS, *_BY_EYE, *PERSONAL, "eye") and variable(name).group != "point"
     ]
-    shared: dict[str, Any] = {"format_func": names.__getitem__, "persist_state": "session"}
-    with st.popover("Models", icon=":material/tune:"):
-        first = st.selectbox("IOP model", pressure, pressure.index(IOP_MODEL), key="iop-model", **shared)
-        more = st.multiselect("Your progression, diagnosis and other models", others, key="more-models", **shared)
-    return [cards[key] for key in (first, FORECAST_MODEL, *more)]
+    key = f"patient-{now.serial}"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.session_state.setdefault(f"{key}-id", now.name)
+        now.name = st.text_input("Patient id, for a report or record", key=f"{key}-id", autocomplete="off").strip()
+        for name in PERSONAL:
+            field(name)
+        given = any(name in own and own[name].notna().any() for own in now.visits.values() for name in _OPTIONAL)
+        wide = given or st.toggle("VFI and RNFL", any(name in card_inputs(cards[1:]) for name in _OPTIONAL))
+    forms = {}
+    for column, side in zip(st.columns(len(now.visits)), list(now.visits), strict=True):
+        with column:
+            st.caption(f"{SIDES[side]}: one row a visit. IOP in mmHg; MD in dB, negative when damaged.")
+            _visits(side, [name for name in _HEADINGS if wide or name not in _OPTIONAL])
+            names = [*_BY_EYE, *more]
+            for start in range(0, len(names), 4):
+                for cell, name in zip(
+                    st.columns(4, vertical_alignment="bottom"), names[start : start + 4], strict=False
+                ):
+                    with cell:
+                        field(
+                            name,
+                            _DIAGNOSES if name == "diagnosis" else inputs[name].levels if name in inputs else (),
+                            f"{side}-",
+                        )
+        # A value that came from a file counts only once it is changed, for the file may have one for each visit.
+        keys = {name: name for name in PERSONAL} | {name: f"{side}-{name}" for name in names}
+        forms[side] = {name: now.form[key] for name, key in keys.items() if now.form[key] != now.opened.get(key)}
+    return one_patient(now.visits, forms, now.name or UNNAMED, simulated=now.simulated)
 
 
-def _reset(example: bool) -> None:
-    form, visits = example_eye()
-    blank = visits.iloc[:0].reindex(range(3))
-    st.session_state["patient"] = {
-        "serial": st.session_state.get("patient", {}).get("serial", 0) + 1,  # new keys make new, empty widgets
-        "example": example,
-        "form": form if example else {},
-        "visits": visits if example else blank,
-    }
-
-
-def new_patient_button() -> None:
-    if "patient" not in st.session_state:
-        _reset(example=False)
-    st.button("New patient", on_click=_reset, args=(False,), icon=":material/restart_alt:")
-
-
-def example_button() -> None:
-    st.button("Load an example", on_click=_reset, args=(True,), icon=":material/science:")
-
-
-def enter_eye(cards: Sequence[Card]) -> Cohort | None:
-    """The eye as entered, or None while the form is empty. Raises InputError for what is impossible."""
-    patient = st.session_state["patient"]
-    if patient["example"]:
-        st.warning(
-            "Example: a simulated patient. Press **New patient** before you enter a real one.",
-            icon=":material/science:",
-        )
-    inputs = {entry.name: entry for card in cards for entry in card.inputs if entry.selected}
-    series = {source_of(name) for name in inputs if source_of(name) != name}
-    by_visit = [*_ALWAYS_BY_VISIT, *(name for name in SERIES if name in series and name not in _ALWAYS_BY_VISIT)]
-    order = {name: rank for rank, name in enumerate(VARIABLES)}
-    once = sorted(
-        (name for name in inputs if source_of(name) not in by_visit), key=lambda name: order.get(name, len(order))
-    )
-
-    left, right = st.columns([4, 5], gap="medium")
-    form = {}
-    for start in range(0, len(once), 2):
-        for column, name in zip(left.columns(2, vertical_alignment="bottom"), once[start : start + 2], strict=False):
-            with column:
-                form[name] = field(name, inputs[name].levels)
-    with right:
-        st.caption("Visits, one row each. MD is negative when the field is damaged.")
-        visits = _visits(by_visit, patient)
-    if visits.isna().all(axis=None) and all(value is None for value in form.values()):
-        return None
-    return one_eye(form, visits, simulated=patient["example"])
+def card_inputs(cards: Sequence[Card]) -> set[str]:
+    return {source_of(entry.name) for card in cards for entry in card.inputs}
 
 
 def field(name: str, levels: Sequence[str] = (), prefix: str = "") -> FormValue:
     """One value of this patient's: empty at first, kept across pages, and cleared for a new patient."""
-    patient, declared = st.session_state["patient"], variable(name)
-    key, kept = f"patient-{patient['serial']}-{prefix}{name}", patient["form"].get(prefix + name)
+    now, declared = patient(), variable(name)
+    key, kept = f"patient-{now.serial}-{prefix}{name}", now.form.get(prefix + name)
     label = declared.title if name in VARIABLES else plain(name)
-    label = "Age at the last visit (years)" if prefix + name == "age" else label
+    label = _SHORT.get(name, label) if prefix in ("", "OD-", "OS-", "-") else label
     options: list[Any] = list(_YES_NO.values() if declared.kind == "flag" else declared.spellings or levels)
-    if key not in st.session_state:
-        st.session_state[key] = kept if not options or kept in options else None
-    words: dict[Any, str] = {value: word for word, value in _YES_NO.items()}
+    if isinstance(kept, str) and kept not in options:
+        options.append(kept)
+    st.session_state.setdefault(key, kept)
     value: FormValue
     if options:
-        value = st.selectbox(label, options, None, lambda option: words.get(option, option), key=key, placeholder="")
+        value = st.selectbox(label, options, None, lambda option: _WORDS.get(option, option), key=key, placeholder="")
     else:
         value = st.number_input(label, value=None, step=declared.step, format="%g", key=key)
-    patient["form"][prefix + name] = value
+    now.form[prefix + name] = value
     return value
 
 
-def _visits(names: list[str], patient: dict[str, Any]) -> pd.DataFrame:
-    key = f"visits-{patient['serial']}-{'-'.join(names)}"
+def _visits(side: str, names: list[str]) -> None:
+    now, flags = patient(), [name for name in names if variable(name).kind == "flag"]
+    key = f"visits-{now.serial}-{side}-{len(names)}"
     if key not in st.session_state:  # the editor reports changes to the table it began with, so that must hold still
-        patient["begun"] = patient["visits"].reset_index(drop=True)
-    begun = patient["begun"]
-    columns: dict[str, Any] = {name: st.column_config.NumberColumn(variable(name).title) for name in names}
-    columns["date"] = st.column_config.DateColumn("Visit date", format="D MMM YYYY")
-    columns["treated"] = st.column_config.SelectboxColumn(variable("treated").label, options=list(_YES_NO))
-    edited = st.data_editor(
-        begun.assign(treated=begun["treated"].map({value: word for word, value in _YES_NO.items()}).astype("str")),
-        column_order=["date", *names],
-        column_config=columns,
-        num_rows="dynamic",
-        hide_index=True,
-        placeholder="",
-        key=key,
-    )
-    patient["visits"] = edited.assign(treated=edited["treated"].map(_YES_NO).astype(float))
-    return patient["visits"][["date", *names]]
+        own = now.visits[side].reset_index(drop=True)
+        now.begun[side] = own.reindex(columns=own.columns.union(names, sort=False))
+    begun = now.begun[side]
+    clock = "date" if "date" in begun else "years"
+    columns: dict[str, Any] = {
+        "date": st.column_config.DateColumn("Date", format="D MMM YYYY", width=96),
+        "years": st.column_config.NumberColumn("Years", help=variable("years").title, width=70),
+    }
+    for name in names:
+        about: dict[str, Any] = {
+            "label": _HEADINGS[name],
+            "help": variable(name).title,
+            "width": 72 if name in flags else 56,
+        }
+        columns[name] = (
+            st.column_config.SelectboxColumn(**about, options=list(_YES_NO))
+            if name in flags
+            else st.column_config.NumberColumn(**about)
+        )
+    shown = begun[[clock, *names]].assign(**{name: begun[name].map(_WORDS).astype("str") for name in flags})
+    edited = st.data_editor(shown, column_config=columns, num_rows="dynamic", hide_index=True, placeholder="", key=key)
+    edited = edited.assign(**{name: edited[name].map(_YES_NO).astype(float) for name in flags})
+    # A row that the user adds can take the number of one that was deleted, and must not inherit its other values.
+    others = begun.drop(columns=edited.columns, index=st.session_state[key]["deleted_rows"]).reset_index(drop=True)
+    now.visits[side] = pd.concat([edited.reset_index(drop=True), others], axis=1)

@@ -32,6 +32,7 @@ class Workspace:
     draft: Draft | None = None  # the last upload, read or not
     model_id: str | None = None  # the model being looked at
     jobs: dict[str, Job] = field(default_factory=dict)
+    images: dict[str, Any] = field(default_factory=dict)
     _memo: dict[object, Any] = field(default_factory=dict)
 
     def use(self, cohort: Cohort) -> None:

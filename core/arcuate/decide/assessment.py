@@ -1,0 +1,133 @@
+"""The clinician's answer for each eye: what is urgent, whether it is worsening, the target, and the next test."""
+
+import numpy as np
+import pandas as pd
+
+from arcuate.cohort.visits import Window, eye_table, refused_eyes
+from arcuate.decide import schedule, target
+from arcuate.decide.course import FAST_LOSS, LINE_FIELDS, Course
+from arcuate.decide.diagnoses import diagnoses
+from arcuate.decide.pressures import HIGH_IOP, URGENT_IOP
+from arcuate.decide.rules import STAGES, Rules
+from arcuate.decide.scope import Remarks, each, join
+from arcuate.device import one_thread
+from arcuate.errors import InputError
+
+ADULT = 18
+YEARS = 5  # of the headline forecast
+WORSENING, POSSIBLY, NOT_CLEARLY, TOO_FEW = "worsening", "possibly worsening", "no clear worsening", "too few fields"
+_LOW_IOP, _HYPOTONY = 15, 5  # mmHg
+_SURE, _POSSIBLE = 0.95, 0.25  # of any loss; and of a loss of half a dB a year
+
+
+@one_thread()
+def assess(course: Course, rules: Rules, level: float, points: pd.DataFrame | None) -> pd.DataFrame:
+    """`points` is each eye's verdict from its fields point by point, where the cohort has those."""
+    cohort, pressure, eyes = course.cohort, course.pressure, len(course.fields)
+    if not (cohort.has("md") or cohort.has("iop")):
+        raise InputError("An assessment needs MD or IOP. Add an 'md' or an 'iop' column, or correct the mapping.")
+    kinds, facts = diagnoses(cohort), eye_table(cohort, ["vcdr", "pex"], Window("latest"))
+    cup, (slope, losing) = facts["vcdr"].to_numpy(dtype=float), course.line
+    stage = target.stages(course, cup, kinds["suspect"] | kinds["healthy"])
+    unstaged = np.isnan(course.latest) & np.isnan(cup) & (stage != target.HYPERTENSION)
+    iop, highest = pressure["iop"].to_numpy(), pressure[["iop_peak", "dense_peak"]].max(axis=1).to_numpy()
+    outside: Remarks = [
+        ((course.age < ADULT) | kinds["childhood"], "Glaucoma in childhood is out of scope."),
+        (kinds["closed"], "Angle closure is out of scope."),
+        (kinds["secondary"], "Secondary glaucoma is out of scope."),
+    ]
+    excluded = np.any([which for which, _ in outside], axis=0)
+    well = (stage == target.HYPERTENSION) & kinds["healthy"] & ~(iop > HIGH_IOP)
+
+    table = _progression(course, level, points)
+    goal = target.targets(course, stage, kinds["normal_tension"], rules).mask(pd.Series(excluded | well), axis=0)
+    above = goal["needed_reduction"].gt(0).to_numpy()
+    fast = table["risk_fast"].ge(0.5).to_numpy() | (losing & (slope <= FAST_LOSS))
+    low = np.fmin(pressure["iop_mean"].to_numpy(), iop) <= _LOW_IOP
+    flags: Remarks = [
+        each(highest >= URGENT_IOP, "IOP has reached {:.3g} mmHg.", highest),
+        each(iop <= _HYPOTONY, "IOP is only {:.3g} mmHg: look for hypotony.", iop),
+        (fast & low, "Fast loss at a low pressure: look for pressure peaks and for other causes."),
+        ((stage == target.ADVANCED) & above, "Advanced damage, and IOP is above target."),
+    ]
+    urgent, worsening = np.any([which for which, _ in flags], axis=0), table["course"].eq(WORSENING).to_numpy()
+    hopeful = np.any([which for which, _ in course.hopeful], axis=0)
+    tests = schedule.next_tests(
+        course,
+        rules,
+        [
+            (stage == target.ADVANCED, schedule.ADVANCED, "The damage is advanced."),
+            (hopeful, schedule.ADVANCED, "The forecast cannot speak for an untreated eye or a high pressure."),
+            (hopeful & (stage > target.HYPERTENSION), schedule.CLOSELY, "The eye is untreated, or its IOP is high."),
+            (worsening | fast, schedule.CLOSELY, "The eye is worsening."),
+            (urgent, rules.soonest_test, "There is an urgent finding. Act on it now; this is only the next field."),
+        ],
+    ).mask(pd.Series(excluded), axis=0)
+
+    notes: Remarks = [
+        *outside,
+        (excluded, "It gets no target or test interval, and the forecast was not made for such eyes."),
+        (well, "The eye is recorded as healthy, so it gets no target."),
+        (
+            unstaged & ~excluded,
+            "Without MD or a cup-to-disc ratio the stage is unknown. The target is the highest that it could be.",
+        ),
+        (np.isnan(iop), "There is no latest IOP to compare with the target."),
+        (refused_eyes(cohort, "iop"), "An impossible or unreadable IOP was left out."),
+        (
+            refused_eyes(cohort, "baseline_iop") | refused_eyes(cohort, "vcdr"),
+            "An impossible untreated IOP or cup-to-disc ratio was left out: the target may be lower.",
+        ),
+        (pressure["iop_age"].gt(1).to_numpy(), "IOP was last measured over a year before the last visit."),
+        (
+            facts["pex"].eq(1).to_numpy() & ~excluded,
+            "With pseudoexfoliation, loss can be faster than these rules assume.",
+        ),
+        *course.remarks(),
+    ]
+    unchecked = np.isnan(iop) | excluded | course.doubted
+    concern = [urgent, worsening | fast, above | table["course"].eq(POSSIBLY).to_numpy() | unchecked]
+    about = {
+        "urgent": urgent.astype(int),
+        "priority": np.select(concern, [1, 2, 3], 4),
+        "stage": np.where(unstaged | well, "", np.array(STAGES)[stage]),
+        "age": course.age,
+    }
+    shown = pressure.drop(columns=["iop_peak", "iop_age", "last_known_untreated"])
+    words = {"urgent_reason": join(flags, eyes), "note": join(notes, eyes)}
+    outlook = _outlook(course, rules, level).assign(
+        forecast_hopeful=(hopeful | np.isfinite(course.steep) | course.doubted) * 1
+    )
+    whole = pd.concat([cohort.eyes.assign(**about), table, outlook, shown, goal, tests], axis=1).assign(**words)
+    return whole.fillna({"target_reason": "", "next_test_reason": ""})
+
+
+def _progression(course: Course, level: float, points: pd.DataFrame | None) -> pd.DataFrame:
+    rates, (slope, losing), enough = course.rates, course.line, course.fields >= LINE_FIELDS
+    shares = [0.5, (1 - level) / 2, (1 + level) / 2]
+    rate, lower, upper = course.spread(np.array([rates.quantile(share) for share in shares]))
+    any_loss, some_loss, fast = course.spread(np.array([rates.below(limit) for limit in (0, -0.5, FAST_LOSS)]))
+    sure = enough & (any_loss >= _SURE)
+    possible = sure | losing | (enough & (some_loss >= _POSSIBLE)) | course.doubted | np.isfinite(course.steep)
+    p_value = np.full(len(rate), np.nan) if points is None else points["p_value"].to_numpy(dtype=float)
+    if points is not None:
+        sure = np.where(np.isnan(p_value), sure, points["progressing"].to_numpy(dtype=float) == 1)
+    return pd.DataFrame(
+        {"course": np.select([sure, possible, enough], [WORSENING, POSSIBLY, NOT_CLEARLY], TOO_FEW)}
+        | {"worsening": sure.astype(int), "points_p": p_value, "fields": course.fields, "md": course.latest}
+        | {"rate": rate, "rate_lower": lower, "rate_upper": upper, "risk_fast": fast}
+        | {"line_rate": slope, "line_shows_loss": losing.astype(int)}
+    )
+
+
+def _outlook(course: Course, rules: Rules, level: float) -> pd.DataFrame:
+    md, lower, upper = course.quantiles([YEARS], [0.5, (1 - level) / 2, (1 + level) / 2])[:, 0]
+    years = np.where(course.age < rules.by_age, rules.by_age - course.age, np.nan)
+    return pd.DataFrame(
+        {f"md_{YEARS}y": md, f"md_{YEARS}y_lower": lower, f"md_{YEARS}y_upper": upper}
+        | {
+            f"risk_floor_{YEARS}y": course.below(rules.floor, YEARS),
+            "risk_floor_by_age": course.below(rules.floor, years),
+        }
+        | {"years_since_field": course.since}
+    )

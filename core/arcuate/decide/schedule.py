@@ -1,0 +1,52 @@
+"""When to test the field again: sooner where the forecast makes a real loss likely to be waiting unseen."""
+
+import numpy as np
+import pandas as pd
+
+from arcuate.decide.course import LINE_FIELDS, Course
+from arcuate.decide.rules import Rules
+
+EVENT = 3.0  # dB: a loss that counts
+_UNSEEN = 1.5  # months: test when the months waited, times the chance of such a loss by then, reach this
+CLOSELY, ADVANCED = 6, 12  # months
+
+
+def next_event(course: Course) -> np.ndarray:
+    """The MD that is EVENT below the baseline: the first two fields' mean, reset by each loss that two fields show."""
+    series = course.series
+    baseline = (series.values[series.first] + series.values[np.minimum(series.first + 1, series.last)]) / 2
+    number = np.arange(len(series.last)).repeat(series.counts)
+    for entries in series.steps[3:]:
+        pair = series.values[[entries - 1, entries]]
+        confirmed = pair.max(axis=0) <= baseline[number[entries]] - EVENT
+        baseline[number[entries[confirmed]]] = pair.mean(axis=0)[confirmed]
+    return course.spread(baseline - EVENT)
+
+
+def next_tests(course: Course, rules: Rules, limits: list[tuple[np.ndarray, int, str]]) -> pd.DataFrame:
+    """Months from the last visit. `limits` are the caller's: which eyes, at most how many months, and why."""
+    event, months = next_event(course), np.arange(rules.soonest_test, rules.latest_test + 1)
+    chance = course.below(event, months[:, None] / 12 - course.since)
+    due = (months[:, None] * chance >= _UNSEEN) | (months == rules.latest_test)[:, None]
+    chosen = due.argmax(axis=0)
+    interval, risk = months[chosen].astype(float), np.nan_to_num(chance[chosen, np.arange(len(event))])
+    words = np.array(
+        [f"The chance of a field {EVENT:g} dB below its baseline by then is about {max(n, 1)}%." for n in range(101)],
+        dtype=object,
+    )
+    reason = words[(risk * 100).round().astype(int)]
+    for which, most, why in [
+        (course.fields < LINE_FIELDS, CLOSELY, f"A rate takes {LINE_FIELDS} fields or more."),
+        (
+            course.latest <= event,
+            rules.soonest_test,
+            f"The latest field is {EVENT:g} dB or more below the baseline: confirm it.",
+        ),
+        (course.doubted, rules.soonest_test, "The latest field is much worse than expected: repeat it."),
+        *limits,
+    ]:
+        sooner = which & (interval > max(most, rules.soonest_test))
+        interval[sooner], reason[sooner] = max(most, rules.soonest_test), why
+    left = np.nan_to_num(interval - np.round(course.since * 12))
+    reason[left <= 0], reason[course.fields == 0] = "The next field is due already.", "There is no field yet."
+    return pd.DataFrame({"next_test_months": left.clip(0), "next_test_reason": reason})

@@ -1,0 +1,169 @@
+"""One patient on one page, as HTML or PDF. Both hold the same words and the same drawings."""
+
+import io
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from xml.sax.saxutils import escape
+
+import jinja2
+import numpy as np
+import pandas as pd
+from reportlab.graphics import renderSVG
+from reportlab.graphics.shapes import Circle, Drawing, Line, Polygon, PolyLine, String
+from reportlab.lib import colors, pagesizes
+from reportlab.lib.styles import ParagraphStyle
+from reportlab.pdfbase import pdfmetrics, ttfonts
+from reportlab.platypus import KeepInFrame, Paragraph, SimpleDocTemplate, Table
+
+from arcuate.cohort.entry import SIDES
+from arcuate.decide.consultation import Consultation
+from arcuate.present import advice, wording
+
+_BLUE, _ORANGE, _GREY = (colors.HexColor(code) for code in ("#0072B2", "#D55E00", "#777777"))
+_WIDTH, _MARGIN = 250, 36  # points
+
+
+@dataclass(frozen=True)
+class _Eye:
+    title: str
+    urgent: str
+    answers: list[advice.Answer]
+    drawings: list[Drawing]
+    notes: list[str]
+
+
+@cache
+def _font() -> ttfonts.TTFont:
+    pdfmetrics.registerFont(ttfonts.TTFont("VeraBd", "VeraBd.ttf"))
+    pdfmetrics.registerFont(font := ttfonts.TTFont("Vera", "Vera.ttf"))
+    return font
+
+
+def _chart(title: str, visits: pd.DataFrame, name: str, marks: list[float], fan: pd.DataFrame | None) -> Drawing:
+    """A measure against years from the last visit, with dashed lines at `marks` and at changes of treatment."""
+    height = 120 if fan is not None else 80
+    drawing, seen = Drawing(_WIDTH, height), visits.dropna(subset=name)
+    values = [*seen[name], *marks, *([] if fan is None else [*fan["lower"], *fan["upper"]])]
+    low, high, start = (
+        5 * np.floor(min(values) / 5 - 0.1),
+        5 * np.ceil(max(values) / 5 + 0.1),
+        min(visits["before"].min(), -1),
+    )
+
+    def at(years: object, value: object) -> list[float]:
+        x, y = np.interp(years, [start - 0.2, 5], [22, _WIDTH - 6]), np.interp(value, [low, high], [22, height - 14])  # type: ignore[call-overload]
+        return np.column_stack(np.broadcast_arrays(x, y)).ravel().tolist()
+
+    def label(x: float, y: float, text: str, anchor: str) -> None:
+        drawing.add(String(x, y, text, fontName="Vera", fontSize=6.5, textAnchor=anchor))
+
+    if fan is not None:
+        for edge, shade in (("", "#D5E6F1"), ("inner_", "#A3CBE3")):
+            outline = at(fan["years"], fan[f"{edge}lower"]) + at(fan["years"][::-1], fan[f"{edge}upper"][::-1])
+            drawing.add(Polygon(outline, fillColor=colors.HexColor(shade), strokeColor=None))
+        drawing.add(PolyLine(at(fan["years"], fan["value"]), strokeColor=_BLUE))
+    for value in np.arange(low, high + 1, 5 if high - low <= 25 else 10):
+        drawing.add(Line(*at([start - 0.2, 5], value), strokeColor=colors.lightgrey, strokeWidth=0.3))
+        label(19, at(0, value)[1] - 2, wording.number(value, 0), "end")
+    for year in np.arange(5, start - 0.2, -np.ceil((5 - start) / 10)):
+        label(at(year, low)[0], 13, wording.number(year, 0), "middle")
+    lines = [at([start - 0.2, 5], mark) for mark in marks] + [
+        at(when, [low, high]) for when in visits["before"][visits["changed"]]
+    ]
+    for line in lines:
+        drawing.add(Line(*line, strokeColor=_GREY, strokeWidth=0.6, strokeDashArray=[2, 2]))
+    for when, value in zip(seen["before"], seen[name], strict=True):
+        drawing.add(Circle(*at(when, value), 1.8, fillColor=_ORANGE, strokeColor=None))
+    label(0, height - 8, title, "start")
+    label(_WIDTH / 2, 3, "Years from the last visit", "middle")
+    return drawing
+
+
+def _eyes(consultation: Consultation) -> list[_Eye]:
+    _font()
+    eyes = []
+    for number, eye in consultation.table.iterrows():
+        visits, drawings = consultation.visits(number), []
+        if eye["fields"]:
+            title = "MD (dB), forecast with 50% and 90% bands, and the floor"
+            drawings.append(_chart(title, visits, "md", [consultation.rules.floor], consultation.fans[number]))
+        if "iop" in visits and visits["iop"].notna().any():
+            title = "IOP (mmHg) and target; upright lines are treatment changes"
+            drawings.append(_chart(title, visits, "iop", eye[["target_iop"]].dropna().tolist(), None))
+        last = visits["date"].max() if "date" in visits else pd.NaT
+        facts = [SIDES[eye["eye"]], eye["stage"], "" if pd.isna(last) else f"last visit {last:%d %b %Y}"]
+        notes = list(filter(None, [advice.dense_readings(eye), eye["note"]]))
+        eyes.append(
+            _Eye(
+                ", ".join(filter(None, facts)),
+                eye["urgent_reason"],
+                advice.answers(eye, consultation.rules),
+                drawings,
+                notes,
+            )
+        )
+    return eyes
+
+
+def _frame(consultation: Consultation) -> tuple[str, list[str], str]:
+    """The title, the cautions and the small print."""
+    title = f"Glaucoma assessment: {consultation.table['patient_id'].iloc[0]}"
+    small = [wording.DISCLAIMER, advice.basis(consultation), advice.assumption(consultation.rules)]
+    return title, advice.cautions(consultation), " ".join([*small, f"Made by Arcuate on {date.today():%d %b %Y}."])
+
+
+def html(consultation: Consultation) -> bytes:
+    environment = jinja2.Environment(loader=jinja2.PackageLoader("arcuate.present"), autoescape=True)
+    environment.filters["svg"] = lambda drawing: renderSVG.drawToString(drawing).replace("Vera", "Verdana, sans-serif")
+    title, cautions, small = _frame(consultation)
+    page = environment.get_template("report.html")
+    return page.render(title=title, cautions=cautions, eyes=_eyes(consultation), small=small).encode()
+
+
+def pdf(consultation: Consultation) -> bytes:
+    def text(words: str, size: float = 7.5, bold: bool = False, shade: str | None = None) -> Paragraph:
+        # A letter that the font lacks would print as a blank, and two ids could then look alike.
+        printable = "".join(char if ord(char) in _font().face.charToGlyph else f"[U+{ord(char):04X}]" for char in words)
+        style = ParagraphStyle(
+            "", fontName="VeraBd" if bold else "Vera", fontSize=size, leading=size * 1.3, spaceAfter=4
+        )
+        style.backColor, style.borderPadding = shade and colors.HexColor(shade), 2
+        return Paragraph(escape(printable), style)
+
+    (title, cautions, small), eyes = _frame(consultation), _eyes(consultation)
+    rows = [
+        [
+            [text(eye.title, 10, True), *[text(f"Urgent: {eye.urgent}", 8, True, "#FBDDD0")] * bool(eye.urgent)]
+            for eye in eyes
+        ],
+        *(
+            [
+                [
+                    text(
+                        f"{one.question}  {one.value}".replace("  ", " " if one.question.endswith("?") else ": "),
+                        9,
+                        True,
+                    ),
+                    text(one.detail),
+                ]
+                for one in row
+            ]
+            for row in zip(*(eye.answers for eye in eyes), strict=True)
+        ),
+        [[text(note, shade="#FFF3D6") for note in eye.notes] for eye in eyes],
+        [eye.drawings for eye in eyes],
+    ]
+    width, height = (side - 2 * _MARGIN - 12 for side in pagesizes.A4)
+    table = Table(
+        rows,
+        [width / len(eyes)] * len(eyes),
+        style=[("VALIGN", (0, 0), (-1, -1), "TOP"), ("LEFTPADDING", (0, 0), (-1, -1), 0)],
+    )
+    story = [text(title, 14, True), *(text(line, 8, True, "#FFF3D6") for line in cautions), table, text(small, 6.5)]
+    file = io.BytesIO()
+    margins = {f"{side}Margin": _MARGIN for side in ("left", "right", "top", "bottom")}
+    SimpleDocTemplate(file, pagesize=pagesizes.A4, title="Glaucoma assessment", **margins).build(
+        [KeepInFrame(width, height, story, mode="shrink")]
+    )
+    return file.getvalue()

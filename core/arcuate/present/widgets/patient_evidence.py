@@ -1,0 +1,90 @@
+"""What lies behind the Patient page's answers: the fan charts, and the course at other pressures."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+import streamlit as st
+
+from arcuate import api
+from arcuate.cohort.entry import SIDES
+from arcuate.cohort.variables import variable
+from arcuate.cohort.visits import SERIES
+from arcuate.decide.consultation import Consultation, fans
+from arcuate.present import advice, wording
+from arcuate.present.figures import forecast, importance
+from arcuate.present.widgets.display import caption, chart, plain, refusals, warn
+
+_WHY = "Why (SHAP)"
+
+
+def side_by_side(consultation: Consultation) -> Iterator[tuple[int, pd.Series]]:
+    """Each eye's row, while its column is the place to write."""
+    for column, (number, eye) in zip(st.columns(len(consultation.table)), consultation.table.iterrows(), strict=True):
+        with column:
+            st.markdown(f"**{SIDES[eye['eye']]}**")
+            yield number, eye
+
+
+def forecasts(consultation: Consultation) -> None:
+    from arcuate.decide.course import Course
+
+    cohort, model = consultation.cohort, consultation.model
+    given = {variable(name).label: name for name in SERIES if cohort.has(name)}
+    label = st.segmented_control(
+        "Measure",
+        [*given, *[_WHY] * cohort.has("md")],
+        default=next(iter(given)),
+        required=True,
+        label_visibility="collapsed",
+    )
+    if label == _WHY:
+        _why(consultation)
+        return
+    name = given[label]
+    card = next((head.card for head in model.heads if head.card.outcome.name == name), None)
+    bands = None if card is None else consultation.fans if name == "md" else fans(Course(model, cohort, name))
+    for number, eye in side_by_side(consultation):
+        limit = {"md": ("Floor", consultation.rules.floor), "iop": ("Target", eye["target_iop"])}.get(name)
+        chart(forecast.fan(consultation.visits(number), name, bands and bands[number], limit), f"fan-{eye['eye']}")
+        if name == "md" and pd.notna(eye["line_rate"]):
+            caption(
+                "A plain line through its recent fields changes by "
+                f"{wording.number(eye['line_rate'], 1, '+')} dB a year.",
+                "The rate above weighs that against noise. The forecast also expects care to slow a fast loss.",
+            )
+    if card is None:
+        caption(f"{label} has no forecast, for want of real data to fit one. Refit the forecaster on the Train page.")
+    else:
+        caption(wording.provenance(card), *card.notes, *[card.verdict] * (not card.useful))
+
+
+def _why(consultation: Consultation) -> None:
+    found = api.explanation(consultation.model, consultation.cohort)
+    card = next(head.card for head in consultation.model.heads if head.card.outcome.name == "md")
+    for _, eye in side_by_side(consultation):
+        for row in found.eyes.index[found.eyes["eye"].eq(eye["eye"])]:
+            chart(importance.waterfall(found, card, row), f"why-{eye['eye']}")
+    caption("The steps from a typical eye's MD in 5 years to this eye's.")
+
+
+def targets(consultation: Consultation) -> None:
+    table = api.scenarios(consultation)
+    for _, eye in side_by_side(consultation):
+        with refusals():
+            st.markdown(plain(eye["target_reason"] or eye["note"]))
+            own = table[table["eye"].eq(eye["eye"])]
+            if own.empty:
+                warn("Scenarios take a target, three fields and an IOP.")
+                continue
+            marks = {eye["target_iop"]: " (target)", round(eye["iop_mean"]): " (its recent mean)"}
+            shown = {
+                "IOP held at": [f"{iop:g} mmHg{marks.get(iop, '')}" for iop in own["iop"]],
+                "dB a year": [wording.span(*ends) for ends in own[["rate_worse", "rate_better"]].to_numpy()],
+                "MD in 5 years (dB)": [wording.span(*ends) for ends in own[["md_5y_worse", "md_5y_better"]].to_numpy()],
+            }
+            st.dataframe(pd.DataFrame(shown), hide_index=True)
+    caption(
+        "The scenarios continue the eye's own rate, and their ranges hold only the doubt about a mmHg's effect.",
+        advice.assumption(consultation.rules),
+        "The site's rules are on the Clinic page.",
+    )

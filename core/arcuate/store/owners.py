@@ -1,0 +1,40 @@
+"""Whose work is being stored or read: a browser's or a signed-in user's in the app, else the computer account's."""
+
+import getpass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Owner:
+    key: str  # empty for the account that owns ARCUATE_HOME, which can read every file in it anyway
+    name: str
+
+
+def account() -> Owner:
+    return Owner("", getpass.getuser())
+
+
+_acting: ContextVar[Owner | None] = ContextVar("owner", default=None)
+_find: Callable[[], Owner] = account
+
+
+def owner() -> Owner:
+    return _acting.get() or _find()
+
+
+def find_owners_by(find: Callable[[], Owner]) -> None:
+    """For a server. From then on nothing falls back to the account's view."""
+    global _find
+    _find = find
+
+
+@contextmanager
+def acting_for(who: Owner) -> Iterator[None]:
+    token = _acting.set(who)
+    try:
+        yield
+    finally:
+        _acting.reset(token)
