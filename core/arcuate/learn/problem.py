@@ -15,7 +15,7 @@ from arcuate.cohort.visits import OVER_FOLLOW_UP, Window, describe, eye_table, s
 from arcuate.errors import InputError, quoted
 from arcuate.learn.outcomes import read_outcome
 from arcuate.learn.subgroups import SOURCES, subgroups
-from arcuate.learn.tasks import MAX_LEVELS, TASKS, Plan
+from arcuate.learn.tasks import MAX_LEVELS, TASKS, Plan, field_points
 from arcuate.request import Network, Request
 
 MIN_PATIENTS = 20
@@ -172,6 +172,7 @@ def _prepare(cohort: Cohort, request: Request) -> Problem:
 
     constant = tuple(name for name in present if table[name].nunique() < 2)
     inputs = tuple(_input(table[name], name in plan.required) for name in present if name not in constant)
+    inputs = _one_range(inputs, field_points(cohort))
     if not 0 < len(inputs) <= MAX_INPUTS:
         raise InputError(f"It takes 1 to {MAX_INPUTS} inputs that vary, and there are {len(inputs)}. Name the inputs.")
     facts = CohortFacts.of(cohort, patients, len(np.unique(eye)), int(ys[0].sum()) if binary else None)
@@ -217,6 +218,9 @@ def _chosen(cohort: Cohort, plan: Plan, usual: tuple[str, ...], features: Sequen
     """A name stands for the task's inputs that come from that column, or else for the column itself."""
     names: list[str] = []
     for feature in features:
+        if feature.casefold() == "points" and feature not in cohort.frame and (points := field_points(cohort)):
+            names += points
+            continue
         name = (
             feature
             if feature in (*usual, *plan.inputs, *OVER_FOLLOW_UP) or source_of(feature) != feature
@@ -228,6 +232,13 @@ def _chosen(cohort: Cohort, plan: Plan, usual: tuple[str, ...], features: Sequen
             raise InputError(f"{quoted(feature)} tells patients apart and cannot be an input. Leave it out.")
         names += [own for own in usual if source_of(own) == name] or [name]
     return tuple(dict.fromkeys(names))
+
+
+def _one_range(inputs: tuple[Input, ...], points: list[str]) -> tuple[Input, ...]:
+    """A field's points share their range. Of 52 separate ones, many new eyes would leave one and be referred."""
+    own = [entry for entry in inputs if entry.name in points]
+    span = {"low": min(entry.low for entry in own), "high": max(entry.high for entry in own)} if own else {}
+    return tuple(entry.model_copy(update=span) if entry.name in points else entry for entry in inputs)
 
 
 def _input(values: pd.Series, required: bool) -> Input:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from arcuate.cohort import visits
 from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.grids import point_names
 from arcuate.cohort.variables import CLINICAL_GROUPS, QUADRANTS, VARIABLES, variable
 from arcuate.cohort.visits import SERIES, SERIES_LENGTH, Window, at_visits
 from arcuate.errors import InputError, quoted
@@ -215,8 +216,13 @@ def _diagnosis(cohort: Cohort, request: Request) -> Plan:
     else:
         raise InputError("It needs a 'glaucoma' column (yes or no), or a 'diagnosis' column.")
     structure = ("rnfl", *(f"rnfl_{side}" for side in QUADRANTS), "vcdr", "cup_disc_area_ratio", "rim_area")
-    inputs = ("age", "iop", "cct", "md", "psd", "vfi", "ght", *structure)
+    inputs = ("age", "iop", "cct", "md", "psd", "vfi", "ght", *structure, *field_points(cohort))
     return Plan(column, values, rule, inputs, Window(end="latest"))
+
+
+def field_points(cohort: Cohort) -> list[str]:
+    """The 24-2's points as inputs: its sensitivities, or else its total deviations."""
+    return next((names for family in ("l", "td") if all(map(cohort.has, names := point_names(family)))), [])
 
 
 def _custom(cohort: Cohort, request: Request) -> Plan:

@@ -2,18 +2,23 @@
 
 from functools import partial
 
+import numpy as np
 import streamlit as st
 
 from arcuate import api
+from arcuate.card import Card
 from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.grids import point_names
 from arcuate.cohort.visits import describe
 from arcuate.cohort.write import write_csv
+from arcuate.explain.shapley import Explanation
 from arcuate.model import Model
 from arcuate.present import tables, wording
-from arcuate.present.figures import importance
+from arcuate.present.figures import field_maps, importance
 from arcuate.present.widgets import background
 from arcuate.present.widgets.cards import choose_outcome
 from arcuate.present.widgets.display import caption, chart, plain
+from arcuate.present.widgets.field_panel import draw
 from arcuate.present.widgets.workspace import workspace
 
 _EYES = 300
@@ -51,12 +56,25 @@ def shap_values(model: Model, cohort: Cohort) -> None:
         eyes = (explanation.eyes["patient_id"] + " " + explanation.eyes["eye"]).tolist()
         row = st.selectbox("Eye", range(len(eyes)), format_func=eyes.__getitem__)
         chart(importance.waterfall(explanation, card, row), "waterfall")
+    _on_the_grid(explanation, card, row)
     caption(
         f"{len(eyes):,} of {len(cohort.eyes):,} eyes. {wording.visits_used(card)}",
         "Grey dots are categories or missing values. The command line explains every eye.",
     )
     table = explanation.table().assign(**({"simulated": 1} if cohort.simulated or card.cohort.simulated else {}))
     st.download_button("Download SHAP values", write_csv(table), "shap.csv", "text/csv")
+
+
+def _on_the_grid(explanation: Explanation, card: Card, row: int) -> None:
+    effects, (factor, unit) = explanation.contributions, importance.scale(card)
+    points = max((point_names(family) for family in ("l", "td")), key=lambda names: effects.columns.isin(names).sum())
+    if effects.columns.isin(points).sum() < len(points) / 2:
+        return
+    values, side = effects.reindex(columns=points, fill_value=0).to_numpy() * factor, explanation.eyes["eye"].iloc[row]
+    shown = ((np.abs(values).mean(axis=0), "OD", "Mean size, drawn as a right eye"), (values[row], side, "This eye"))
+    st.subheader("On the field")
+    draw([field_maps.shaded(own, eye, title, -np.abs(own).max() or 1) for own, eye, title in shown], "shap-grid", 2)
+    caption(f"Each point's SHAP value ({unit or 'no unit'}). Orange raises the result; blue lowers it.")
 
 
 def lofo(model: Model, cohort: Cohort) -> None:

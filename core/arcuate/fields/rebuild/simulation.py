@@ -1,0 +1,89 @@
+"""Series of fields whose truth is known: UWHVF's patterns of loss and change, measured with noise."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.special import ndtr
+
+from arcuate.cohort.grids import NEIGHBOURS, X, Y
+from arcuate.fields import fitted
+from arcuate.fields.rebuild.sources import Courses
+from arcuate.fields.retest import SENSITIVITIES, SHARES
+
+MIRROR = np.lexsort((X, Y))  # swaps the hemifields
+_AROUND = NEIGHBOURS / NEIGHBOURS.sum(axis=0)
+_PATCHES = (NEIGHBOURS + np.eye(52)) / np.sqrt(NEIGHBOURS.sum(axis=0) + 1)
+
+
+@cache
+def _staircase_noise() -> np.ndarray:
+    """The errors of a 4-2 staircase, laid out as the retest table is, for an eye that answers as in Henson et al. 2000.
+    Real series mix strategies, and the retest data have only SITA."""
+    rng = np.random.default_rng(0)
+    true = np.repeat(SENSITIVITIES[:, None], 2000, axis=1)
+    stimulus = ((true + 26) / 2 + rng.normal(0, 3, true.shape)).round()
+    last, result, reversals = np.zeros(true.shape, bool), np.zeros(true.shape), np.zeros(true.shape)
+    for turn in range(16):
+        seen = rng.random(true.shape) < 0.04 + 0.94 * ndtr(
+            (true - stimulus) / np.minimum(np.exp(3.27 - 0.081 * true), 6)
+        )
+        going = reversals < 2
+        result = np.where(going & seen, stimulus, result)
+        reversals += (seen != last) * (turn > 0) + 2 * (~seen & (stimulus == 0))
+        last, stimulus = seen, (stimulus + np.where(seen, 1, -1) * np.where(reversals, 2, 4)).clip(0, 44)
+    return np.quantile(result - true, SHARES, axis=1).T
+
+
+def measure(true: np.ndarray, rng: np.random.Generator, staircase: float = 0.0) -> np.ndarray:
+    """Tests of [eyes, fields, 52] true sensitivities. A share `staircase` of the eyes is tested by one.
+
+    Errors are shared by the whole test and by patches of it: on average as in the retest data, in some eyes not at all.
+    """
+    shape, retest = true.shape, fitted.shipped("retest")
+    stairs = rng.random((len(true), 1, 1)) < staircase
+    whole, patch = (
+        (share * rng.exponential(np.where(stairs, 0.3, 1))).clip(0, 0.45) for share in retest["shared_variance"]
+    )
+    z = np.sqrt(whole) * rng.normal(size=(*shape[:2], 1)) + np.sqrt(patch) * rng.normal(size=shape) @ _PATCHES
+    z += np.sqrt(1 - whole - patch) * rng.normal(size=shape)
+    level, rank = true.clip(0, 40), (ndtr(z) * len(SHARES)).astype(int).clip(0, len(SHARES) - 1)
+    errors = np.stack([retest["noise"], _staircase_noise()])[stairs.astype(int), level.round().astype(int), rank]
+    return (level + errors * rng.lognormal(0, 0.15, (len(true), 1, 1))).round().clip(0, 42)
+
+
+@dataclass(frozen=True)
+class Simulator:
+    courses: Courses
+
+    def truth(
+        self, rng: np.random.Generator, eyes: int, time: np.ndarray, worsening: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """True sensitivities [eyes, fields, 52] free of ageing, and the eyes' normals [eyes, 1, 52].
+
+        A worsening eye takes a real eye's falling slopes, from its steepest few to all of them, more or less smoothed.
+        """
+        chosen = self.courses.only(rng.integers(len(self.courses.start), size=eyes))
+        flip = rng.random((eyes, 1)) < 0.3
+        start, slope = (np.where(flip, own[:, MIRROR], own) for own in (chosen.at(0), chosen.slope))
+        start = start + rng.uniform(0, 3, (eyes, 1))
+        blend = rng.uniform(0, 0.6, (eyes, 1))
+        slope = ((1 - blend) * slope + blend * slope @ _AROUND).clip(max=0)
+        noise = np.interp(chosen.at(0.5) + chosen.normal, SENSITIVITIES, fitted.shipped("retest")["noise"].std(axis=1))
+        sureness = slope / np.where(flip, noise[:, MIRROR], noise) ** rng.uniform(0, 1, (eyes, 1))
+        kept = sureness.argsort(axis=1).argsort(axis=1) < 3 + 62 * rng.random((eyes, 1)) ** 1.5
+        late = (rng.random((eyes, 1)) < 0.25) * rng.uniform(0, 0.6, (eyes, 1)) * time[-1]
+        elapsed = (time - late).clip(0) * rng.lognormal(0, 0.4, (eyes, 1)) * worsening
+        return (start + chosen.normal)[:, None] + (slope * kept)[:, None] * elapsed[..., None], chosen.normal[:, None]
+
+    def series(
+        self, rng: np.random.Generator, eyes: int, time: np.ndarray, worsening: bool = True, staircase: float = 0.5
+    ) -> np.ndarray:
+        return measure(self.truth(rng, eyes, time, worsening)[0], rng, staircase)
+
+
+def simulators(courses: Courses) -> tuple[Simulator, Simulator]:
+    """From the eyes followed long enough for their slopes to mean something: four patients in five, and the fifth."""
+    long = (courses.fields >= 6) & (courses.years >= 4)
+    held_out = courses.patient % 5 == 0
+    return Simulator(courses.only(long & ~held_out)), Simulator(courses.only(long & held_out))

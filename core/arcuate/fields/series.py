@@ -1,0 +1,131 @@
+"""Each eye's fields in time: which count, and batches of eyes whose series have one shape."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from arcuate.errors import InputError
+from arcuate.fields.maps import Maps
+
+MAX_FIELDS = 200
+_BATCH = 256
+_NO_AGEING = "Ageing cannot be allowed for: give dates, the age at each visit, or the months between fields."
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which fields count. By default, all of them."""
+
+    reliable_only: bool = False
+    since: pd.Timestamp | float | None = None  # the new baseline: a date, or years since the first visit
+    after_intervention: bool = False
+
+    def rows(self, maps: Maps) -> np.ndarray:
+        frame, eye = maps.cohort.frame, maps.cohort.eye_index
+        chosen = maps.unreliable != 1 if self.reliable_only else np.ones(len(frame), bool)
+        if self.since is not None:
+            clock = "date" if isinstance(self.since, pd.Timestamp) else "years"
+            if not maps.cohort.has(clock):
+                raise InputError(f"A new baseline given as {clock} needs a '{clock}' for each visit.")
+            chosen &= (frame[clock] >= self.since).to_numpy()
+        if self.after_intervention:
+            if "intervention" not in frame:
+                raise InputError("There is no 'intervention' column to start from. Give the new baseline's date.")
+            # A field on the day of an operation was taken before it.
+            chosen &= ~frame["intervention"].eq(1)[::-1].groupby(eye[::-1]).cummax()[::-1].to_numpy()
+        return chosen
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    eyes: np.ndarray  # [eyes], their numbers in the cohort
+    rows: np.ndarray  # [eyes, fields], the cohort's
+    time: np.ndarray  # [eyes, fields], years; where `dated` is false, visits are taken as half a year apart
+    deviation: np.ndarray  # [eyes, fields, points], free of normal ageing
+    normal: np.ndarray  # [eyes, 1, points]; added to `deviation`, it gives sensitivity at the eye's mean age
+    dated: bool
+    standard: bool  # the points are the 24-2's
+    mapped: bool  # and `deviation` is total deviation
+
+    @property
+    def length(self) -> int:
+        return self.rows.shape[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    maps: Maps
+    selection: Selection = Selection()
+
+    @cached_property
+    def chosen(self) -> np.ndarray:
+        """Which visits have a field that counts."""
+        return self.selection.rows(self.maps) & self.maps.tested
+
+    @cached_property
+    def _time(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each visit's time, and whether it is in real years."""
+        eye, years, visit = self.maps.cohort.eye_index, self.maps.column("years"), self.maps.column("visit")
+        dated, numbered = (np.bincount(eye, np.isnan(clock))[eye] == 0 for clock in (years, visit))
+        return np.where(dated, years, np.where(numbered, visit, np.arange(len(eye)) - eye.searchsorted(eye)) / 2), dated
+
+    @cached_property
+    def _plan(self) -> tuple[dict[tuple, list[np.ndarray]], list[str]]:
+        """The eyes' rows, under what their batch has in common; and a note for each eye."""
+        maps, (time, dated), age = self.maps, self._time, self.maps.column("age")
+        standard, other = ~np.isnan(maps.sensitivity[:, 0]), ~np.isnan(maps.other)
+        kinds, treated = (maps.mapped, standard, other.any(axis=1)), maps.column("intervention") == 1
+        groups, notes = defaultdict(list), []
+        for own in np.split(np.arange(len(time)), np.flatnonzero(np.diff(maps.cohort.eye_index)) + 1):
+            tested = own[self.chosen[own]]
+            kind = next((k for k, whole in enumerate(kinds) if whole[tested].any()), 0)
+            rows = tested[kinds[kind][tested]]
+            said = [f"{len(tested) - len(rows)} of its fields lack points or an age, and were left out."]
+            said *= len(rows) < len(tested)
+            if doubtful := int((maps.unreliable[rows] == 1).sum()):
+                said.append(f"{doubtful} of its fields {'are' if doubtful > 1 else 'is'} unreliable.")
+            if len(rows) > 1 and treated[rows[0] : rows[-1]].any():
+                said.append("Treatment changed within this series; consider a new baseline.")
+            ages_known = kind == 0 and not (np.isnan(maps.device_td[rows, 0]).any() and np.ptp(age[rows]) == 0)
+            if not len(rows):
+                said.append("It has no whole field to analyse.")
+            elif len(rows) > MAX_FIELDS:
+                said.append(f"It has over {MAX_FIELDS} fields, which is the limit.")
+            elif len(rows) > 1 and not dated[rows[0]] and not ages_known:
+                said.append(_NO_AGEING)
+            elif len(rows) > 1 and time[rows[0]] == time[rows[-1]]:
+                said.append("Its fields all have the same time. Give their dates.")
+            else:
+                groups[len(rows), bool(dated[rows[0]]), kind, other[rows[0]].tobytes() * (kind == 2)].append(rows)
+            notes.append(" ".join(said))
+        return groups, notes
+
+    @property
+    def notes(self) -> list[str]:
+        return self._plan[1]
+
+    def batches(self) -> Iterator[Batch]:
+        """Eyes that cannot be followed are in none, and their note says why."""
+        maps = self.maps
+        for (_, dated, kind, points), members in self._plan[0].items():
+            for start in range(0, len(members), _BATCH):
+                rows = np.array(members[start : start + _BATCH])
+                time = self._time[0][rows]
+                seen = maps.other[rows][..., np.frombuffer(points, bool)] if kind == 2 else maps.sensitivity[rows]
+                ageing = maps.normals.ageing.mean() if kind == 2 else maps.normals.ageing
+                elapsed = (time - time.mean(axis=1, keepdims=True))[..., None]
+                deviation = maps.td[rows] if kind == 0 else seen - ageing * elapsed
+                normal = (seen - deviation).mean(axis=1, keepdims=True)
+                yield Batch(
+                    maps.cohort.eye_index[rows[:, 0]], rows, time, deviation, normal, dated, kind < 2, kind == 0
+                )
+
+    def by_eye(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table from the batches in the cohort's order, with `patient_id` and `eye` for its `eye_index`."""
+        table = table.sort_values("eye_index", kind="stable", ignore_index=True)
+        eyes = self.maps.cohort.eyes.iloc[table.pop("eye_index").astype(int)]
+        return pd.concat([eyes.reset_index(drop=True), table], axis=1)

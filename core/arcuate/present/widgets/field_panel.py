@@ -1,0 +1,197 @@
+"""One patient's fields: whether an eye is getting worse, then the evidence."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from arcuate import api
+from arcuate.cohort.cohort import Cohort
+from arcuate.fields.archetypes import Archetypes, shipped_archetypes
+from arcuate.fields.indices import SEVERE_MD
+from arcuate.fields.maps import Maps
+from arcuate.present import field_tables, field_wording
+from arcuate.present.figures import field_maps, field_trends
+from arcuate.present.widgets.display import caption, chart, plain, warn
+from arcuate.present.wording import number, span
+
+_SIDES = {"OD": "Right eye", "OS": "Left eye", "": "Side not given"}
+_IN_SERIES, _MIXED, _HEAVY = 12, 4, 0.05
+
+
+def only(cohort: Cohort, rows: np.ndarray) -> Cohort:
+    return replace(cohort, frame=cohort.frame[rows].reset_index(drop=True), refused={})
+
+
+def draw(figures: list[go.Figure], key: str, across: int = 3) -> None:
+    for start in range(0, len(figures), across):
+        for k, (place, figure) in enumerate(zip(st.columns(across), figures[start : start + across], strict=False)):
+            place.plotly_chart(figure, key=f"{key}-{start + k}", config={"displayModeBar": False})
+
+
+def show(cohort: Cohort, archetypes: Archetypes | None = None, side: str | None = None) -> None:
+    """`cohort` is one patient. With `side`, only that eye is offered."""
+    tested = Maps(cohort).tested
+    sides = [own for own in cohort.frame["eye"][tested].unique() if side in (None, own)]
+    if not sides:
+        return caption("There are no visual field points for this eye.")
+    key = f"field-{cohort.digest[:12]}"
+    left, middle, right = st.columns(3, vertical_alignment="bottom")
+    side = left.segmented_control(
+        "Eye", sides, default=sides[0], required=True, format_func=_SIDES.__getitem__, key=f"{key}-{side}"
+    )
+    key, own = f"{key}-{side}", (cohort.frame["eye"] == side).to_numpy()
+    rows = np.flatnonzero(own & tested)
+    names = {row: f"{k}: {field_wording.when(cohort.frame.iloc[row])}" for k, row in enumerate(rows.tolist(), 1)}
+    first = middle.selectbox(
+        "Baseline field", names, format_func=names.__getitem__, key=f"{key}-baseline",
+        help="After surgery or a change of treatment, start from the first field that followed it.",
+    )  # fmt: skip
+    unreliable = (Maps(cohort).unreliable == 1) & tested & own
+    kept = own & (np.arange(len(own)) >= first)
+    label = f"Leave out unreliable tests ({unreliable.sum()})"
+    if right.toggle(label, disabled=not unreliable.any(), help=field_wording.UNRELIABLE, key=f"{key}-reliable"):
+        kept &= ~unreliable
+    if not (kept & tested).any():
+        return warn("No field is left. Choose an earlier baseline, or keep the unreliable tests.")
+    return _eye(only(cohort, kept), side, archetypes or shipped_archetypes(), key)
+
+
+def _eye(eye: Cohort, side: str, archetypes: Archetypes, key: str) -> None:
+    result = api.progression(eye, archetypes=archetypes).iloc[0]
+    (st.error if result["progressing"] == 1 else st.info)(
+        f"**{plain(field_wording.verdict(result))}** {plain(field_wording.agreement(result))}",
+        icon=":material/trending_down:" if result["progressing"] == 1 else ":material/info:",
+    )
+    caption(
+        result["note"], field_wording.PROMISE, "The side is not given, so maps are drawn as a right eye's." * (not side)
+    )
+    eye = only(eye, Maps(eye).tested)
+    maps, fields = Maps(eye), api.fields(eye, archetypes=archetypes)
+    views = ["Field", "Change", "Rules", "Forecast"] if maps.mapped.any() else ["Change", "Rules"]
+    tabs = dict(zip(views, st.tabs(views, key=f"field-tab-{len(views)}", on_change="rerun"), strict=True))
+    view = next((name for name, tab in tabs.items() if tab.open), views[0])
+    with tabs[view]:
+        if view == "Field":
+            _field(maps, fields, side, archetypes, key)
+        elif view == "Change":
+            _change(maps, fields, result, side, archetypes)
+        elif view == "Rules":
+            st.dataframe(field_tables.rules(result), hide_index=True, height="content")
+            caption("The rules test different things and often disagree. Our verdict is one test, not their vote.")
+        else:
+            _forecast(maps, side)
+
+
+def _field(maps: Maps, fields: pd.DataFrame, side: str, archetypes: Archetypes, key: str) -> None:
+    names = {row: field_wording.when(field) for row, field in fields.iterrows()}
+    row = st.selectbox(
+        "Field", list(names)[::-1], format_func=names.__getitem__, key=f"{key}-{maps.cohort.digest}", width=260
+    )
+    field = fields.iloc[row]
+    warn(field["note"], field_wording.UNRELIABLE * bool(maps.unreliable[row] == 1))
+    if not maps.mapped[row]:
+        return
+    figures = {
+        "MD": f"{number(field['md'])} dB", "PSD": f"{number(field['psd'])} dB", "VFI": f"{field['vfi']:.0f}%",
+        "Stage": field["stage"].capitalize(), "AGIS": f"{field['agis']} of 20", "CIGTS": f"{field['cigts']:.1f} of 20",
+    }  # fmt: skip
+    for place, (label, value) in zip(st.columns(len(figures)), figures.items(), strict=True):
+        place.metric(label, value)
+    met = [title for name, title in field_wording.CRITERIA.items() if field[f"defect_{name}"]]
+    caption(
+        f"Hemifield test: {field['ght']}. General height: {number(field['general_height'])} dB.",
+        f"A defect by the criteria of {', '.join(met)}." if met else "No defect by any of five criteria.",
+        "The stage is Hodapp-Parrish-Anderson's, from MD, the central points and the pattern deviation map.",
+    )
+    plots = [
+        field_maps.numbers(maps.sensitivity[row], side, "Sensitivity (dB)", sensitivities=True),
+        field_maps.numbers(maps.td[row], side, "Total deviation (dB)"),
+        field_maps.numbers(maps.pd[row], side, "Pattern deviation (dB)"),
+        field_maps.greyscale(maps.sensitivity[row], side),
+        field_maps.symbols(maps.tdp[row], side, "Total deviation"),
+        field_maps.symbols(maps.pdp[row], side, "Pattern deviation"),
+    ]
+    draw(plots, "field-map")
+    caption(
+        "The device's values are used where the file has them. Ours rest on 91 healthy people of SUNY and Indiana.",
+        "Sensitivities are estimated from total deviation." * bool(np.isnan(maps.measured[row, 0])),
+        "Loss is so severe that pattern deviation understates it." * bool(field["md"] < SEVERE_MD),
+    )
+    left, right = st.columns([3, 2])
+    with left:
+        st.subheader("Made of these patterns")
+        shares = field.filter(regex=r"^archetype_\d").to_numpy(float)
+        heavy = [k for k in np.argsort(-shares)[:_MIXED] if shares[k] >= _HEAVY]
+        titles = [f"{shares[k]:.0%} {archetypes.names[k]}" for k in heavy]
+        draw(
+            [field_maps.pattern(archetypes.patterns[k], side, t) for k, t in zip(heavy, titles, strict=True)], "mix", 2
+        )
+        caption(field_wording.archetype_source(archetypes))
+    with right:
+        st.subheader("Garway-Heath sectors")
+        st.dataframe(field_tables.sectors(field), hide_index=True)
+
+
+def _change(maps: Maps, fields: pd.DataFrame, result: pd.Series, side: str, archetypes: Archetypes) -> None:
+    dated = maps.cohort.has("years")
+    time = maps.column("years") if dated else np.arange(1.0, len(fields) + 1)
+    axis = "Years since the first visit" if dated else "Field"
+    if pd.notna(result["md_slope"]):
+        interval = span(result["md_slope_lower"], result["md_slope_upper"], 2)
+        st.markdown(f"MD changes by **{number(result['md_slope'], 2)} dB a year** (90% interval {interval}).")
+    shown = maps.mapped if maps.mapped.any() else fields["mean_sensitivity"].notna().to_numpy()
+    if shown.sum() < 2 or np.ptp(time[shown]) == 0:
+        return caption("Change needs two whole fields, at different times.")
+    series = {"md": ("MD (dB)", 8), "vfi": ("VFI (%)", 25)} if maps.mapped.any() else {}
+    time, doubtful = time[shown], maps.unreliable[shown] == 1
+    for place, (name, (title, least)) in zip(
+        st.columns(2), (series or {"mean_sensitivity": ("Mean sensitivity (dB)", 8)}).items(), strict=False
+    ):
+        with place:
+            chart(
+                field_trends.trend(time, fields[name].to_numpy()[shown], doubtful, axis, title, least), f"trend-{name}"
+            )
+    if not series:
+        return None
+    td, sensitivity, points = maps.td[shown], maps.sensitivity[shown], api.point_trends(maps.cohort)
+    ends = min(len(td) // 2, 3)
+    change = td[-ends:].mean(axis=0) - td[:ends].mean(axis=0)
+    plots = [
+        field_maps.sparklines(time, sensitivity, side),
+        field_maps.shaded(change, side, f"Last {ends} minus first {ends} (dB)", 10, 0),
+    ]
+    if points["slope"].notna().any():
+        strong = points["p_value"].to_numpy() <= 0.005
+        plots.append(
+            field_maps.shaded(points["slope"].to_numpy(), side, "Slope (dB a year; * p ≤ 0.01)", 2, strong=strong)
+        )
+    if points["event_run"].notna().any():
+        plots.append(field_maps.events(points["event_run"].to_numpy(), side))
+    draw(plots, "field-change", 2)
+    titles = [field_wording.when(field) for _, field in fields[shown].iterrows()]
+    picked = np.unique(np.linspace(0, len(td) - 1, _IN_SERIES).round().astype(int))
+    draw([field_maps.greyscale(sensitivity[k], side, titles[k], 170) for k in picked], "field-series", 6)
+    shares = fields.filter(regex=r"^archetype_\d").to_numpy(float)[shown]
+    return chart(field_trends.weights(time, shares, archetypes.names, axis), "field-weights")
+
+
+def _forecast(maps: Maps, side: str) -> None:
+    years = st.segmented_control(
+        "Years after the last field", [1, 2, 3, 5], default=2, required=True, key="field-years"
+    )
+    table = api.field_forecast(maps.cohort, [years])
+    if table["td"].isna().all():
+        return warn(table["note"].iloc[0])
+    last = np.flatnonzero(maps.mapped)[-1]
+    normal = maps.sensitivity[last] - maps.td[last] + years * maps.normals.ageing
+    titles = {"lower": "Each point at its worst", "td": "Expected", "upper": "Each point at its best"}
+    plots = [field_maps.greyscale(table[name].to_numpy() + normal, side, title) for name, title in titles.items()]
+    plots += [field_maps.numbers(table[name].to_numpy(), side, "Total deviation (dB)") for name in titles]
+    draw(plots, "field-forecast")
+    return caption(
+        "Worst and best are the ends of each point's 90% interval for a test on that day. The whole field will not be",
+        f"at either end at once. {field_wording.FORECAST}",
+    )
