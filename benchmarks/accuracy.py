@@ -6,10 +6,6 @@ from common import DATA, curved, figure, heading, row, run
 from scipy import stats
 
 from arcuate import api
-from arcuate.cohort.patients import patient_groups
-from arcuate.forecast.fitting import held_out_forecasts
-from arcuate.forecast.series import Series
-from arcuate.learn.metrics import bootstrap, estimate, mean_of
 from promises import auc_on_random_twins
 
 SEED = 101  # no design choice was made on these folds
@@ -53,27 +49,6 @@ def intervals():
         row(name, figure(**api.train(api.dataset(cohort), task, seed=SEED).card.metrics["coverage"].model_dump()))
 
 
-def forecaster():
-    cohort = api.dataset("uwhvf")
-    pairs = held_out_forecasts(Series.of(cohort), patient_groups(cohort), SEED)
-    heading("UWHVF, from", "Pairs", "Forecast MAE, dB", "Last value MAE, dB", "Within the 90% interval")
-    for fields in (1, 3, 5):
-        own = pairs[pairs["fields"] == fields]
-        columns = (
-            (own["md"] - own["observed"]).abs(),
-            (own["last"] - own["observed"]).abs(),
-            own["observed"].between(own["lower"], own["upper"]),
-        )
-        draws = bootstrap(
-            dict(enumerate(mean_of(c.to_numpy(float)) for c in columns)), pd.factorize(own["patient"])[0], 0
-        )
-        row(
-            f"{fields} field{'s' * (fields > 1)}",
-            len(own),
-            *(figure(**estimate(one).model_dump(), decimals=2) for one in draws.values()),
-        )
-
-
 def nulls():
     heading("Simulated", "Result")
     aucs = [auc_on_random_twins(seed) for seed in range(20)]
@@ -89,4 +64,4 @@ def nulls():
 
 
 if __name__ == "__main__":
-    run(leaderboards, intervals, forecaster, nulls)
+    run(leaderboards, intervals, nulls)

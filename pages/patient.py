@@ -9,12 +9,12 @@ visits = {
     "Screening": screening_visit.screening,
     "Ocular hypertension": screening_visit.ocular_hypertension,
 }
+st.session_state.setdefault("visit", "Glaucoma")
 with st.container(horizontal=True, vertical_alignment="bottom"):
     st.title("Patient")
     visit = st.segmented_control(
         "Visit",
         visits,
-        default="Glaucoma",
         required=True,
         label_visibility="collapsed",
         key="visit",
@@ -23,7 +23,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     st.button("New patient", on_click=patient_state.clear, icon=":material/restart_alt:")
 
 with refusals():
-    visits[visit]()
+    visits[visit or "Glaucoma"]()
 
 st.caption(wording.DISCLAIMER)
 patient_answers.warm_up()

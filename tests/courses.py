@@ -58,16 +58,16 @@ def at_fixed_intervals(shape, tests):
     return tested
 
 
-def delays(md, slopes, tested, confirmed):
-    """Months from a true loss of 3 dB to the first field then or later that is 3 dB below the mean of the first two
-    (`confirmed`: as was the field before it), for the eyes that lose that much with two years to spare. An eye that is
-    never found counts to the end."""
+def delays(md, slopes, tested, running):
+    """Months from a true loss of 3 dB to the first field after it that ends a run of so many fields, each 3 dB below
+    the mean of the first two; with a run of 0, to the first field after it. For the eyes that lose that much with two
+    years to spare. An eye that is never found counts to the end."""
     found = []
     for eye in np.flatnonzero(slopes <= -EVENT / (YEARS - 2)):
         months, onset = np.flatnonzero(tested[eye]), -EVENT / slopes[eye] * 12
         low = md[eye, months] <= md[eye, months[:2]].mean() - EVENT
-        low = low & np.r_[False, low[:-1]] if confirmed else low
-        found.append(max(np.r_[months[low & (months >= onset)], md.shape[1]][0] - onset, 0))
+        shown = [True, low, low & np.r_[False, low[:-1]]][running]
+        found.append(np.r_[months[shown & (months >= onset)], md.shape[1]][0] - onset)
     return np.array(found)
 
 

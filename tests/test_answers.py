@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from arcuate import api
-from arcuate.cohort.entry import example_eye, one_eye
+from arcuate.cohort.entry import editable, example_patient, one_patient
 
 
 def eyes(*rows, header="id,age,iop,cct"):
@@ -54,30 +54,33 @@ def test_diagnosis_reads_the_latest_visit(diagnosis_model):
     assert api.predict(diagnosis_model, eye)["probability"].item() > 0.9
 
 
+def example_visits():
+    return editable(example_patient())["OD"][["date", "iop", "md"]]
+
+
 def test_the_form_and_a_file_give_the_same_answer():
-    form, visits = example_eye()
-    typed = one_eye(form, visits[["date", "iop", "md"]].iloc[::-1])
-    file = visits[["date", "iop", "md"]].assign(id="a", sex="F", cct=528, rnfl=74, age=[*[None] * 4, 66])
-    for verb in (lambda eye: api.predict("iop-reduction", eye), api.forecast):
-        pd.testing.assert_frame_equal(verb(typed).iloc[:, 2:], verb(file).iloc[:, 2:])
+    typed = one_patient({"OD": example_visits().iloc[::-1]}, {"OD": {"age": 66.0, "sex": "F", "cct": 528.0}})
+    file = example_visits().assign(id="a", eye="OD", sex="F", cct=528, age=[*[None] * 5, 66])
+    for verb in (lambda eye: api.predict("iop-reduction", eye), api.forecast, api.assess):
+        pd.testing.assert_frame_equal(verb(typed).iloc[:, 2:], verb(file).iloc[:, 2:], check_dtype=False)
 
 
 @pytest.mark.parametrize(
     ("form", "column", "value", "message"),
     [
-        ({}, "iop", 200.0, "Visit 2: IOP of 200 is not possible"),
+        ({}, "iop", 200.0, "Right eye, visit 2: IOP of 200 is not possible"),
         ({}, "md", 12.0, "Loss is negative"),
-        ({}, "date", pd.NaT, "Visit 2 has no date"),
+        ({}, "date", pd.NaT, "Right eye, visit 2 has no date"),
         ({}, "date", pd.Timestamp("2021-03-15"), "date of an earlier row"),
         ({}, "date", pd.Timestamp("2099-01-01"), "Check the year"),
         ({"cct": 0.54}, "iop", 20.0, "corneal thickness of 0.54"),
     ],
 )
 def test_the_form_refuses_the_impossible(form, column, value, message):
-    visits = example_eye()[1]
+    visits = example_visits()
     visits.loc[1, column] = value
     with pytest.raises(api.InputError, match=message):
-        one_eye(form, visits)
+        one_patient({"OD": visits}, {"OD": form})
 
 
 def test_the_shipped_models_are_small_real_and_hold_no_scores():

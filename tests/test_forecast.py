@@ -7,50 +7,100 @@ from hypothesis import strategies as st
 from scipy import linalg
 
 from arcuate import api
-from arcuate.forecast.fitting import fit_forecaster
-from arcuate.forecast.kalman import Forecaster
-from arcuate.forecast.series import Series
+from arcuate.forecast.fitting import fit_forecaster, forecast_pairs
+from arcuate.forecast.joint import SCALES, Forecaster
+from arcuate.forecast.kalman import Channel, Mixture, Scale
+from arcuate.forecast.series import Visits
 
 
 def course(md, years=None, name="a"):
     return pd.DataFrame({"id": name, "eye": "OD", "years": np.arange(len(md)) if years is None else years, "md": md})
 
 
-def test_the_step_in_time_matches_the_matrix_exponential():
-    """Van Loan's method gives the exact discretisation of a linear stochastic system."""
-    model = Forecaster().requires_grad_(False)
-    state = model.begin(torch.tensor([[-5.0]]).double(), torch.zeros(1, 1).double())
-    state = model.update(model.advance(state, torch.tensor([[0.7]]).double()), torch.tensor([[-6.0]]).double())
-    after = model.advance(state, torch.tensor([[2.3]]).double())
+def test_one_filter_matches_statsmodels_on_van_loans_exact_steps():
+    from statsmodels.tsa.statespace.kalman_filter import KalmanFilter
 
-    def covariance(of, k):
-        return np.array([[of.level_variance[0, k], of.covariance[0, k]], [of.covariance[0, k], of.rate_variance[0, k]]])
+    channel = Channel(Scale((-9.0, -1.0), 1.0, filters=1)).requires_grad_(False)
+    channel.log_tolerance += 50  # no discounting
+    years, md = np.array([0, 0.3, 2.0, 2.1, 5.5]), np.array([-3.0, -4.5, -4.0, -7.0, -8.5])
+    state = channel.filter(Visits.of(api.read(course(md, years))).series("md"))
+    noise, wander, rate, reversion = np.exp([-1.0, -4.0, -5.0, -2.0]) + np.array([0, 0, 0, 0.01])
+    drift, shocks = np.array([[0, 1], [0, -reversion]]), np.diag([wander, 2 * reversion * rate])
+    blocks = [
+        linalg.expm(np.block([[-drift, shocks], [np.zeros((2, 2)), drift.T]]) * gap) for gap in np.diff(years, append=9)
+    ]
+    theirs = KalmanFilter(k_endog=1, k_states=2)
+    theirs.bind(np.r_[np.nan, md[1:]])
+    theirs["design"], theirs["obs_cov"], theirs["selection"] = [[1.0, 0.0]], [[noise]], np.eye(2)
+    theirs["transition"] = np.dstack([block[2:, 2:].T for block in blocks])
+    theirs["state_cov"] = np.dstack([block[2:, 2:].T @ block[:2, 2:] for block in blocks])
+    theirs.initialize_known(np.array([md[0], 0]), np.diag([noise, rate]))
+    result = theirs.filter()
+    np.testing.assert_allclose(np.r_[state.level, state.rate], result.filtered_state, atol=1e-9)
+    np.testing.assert_allclose(state.level_variance[0], result.filtered_state_cov[0, 0])
 
-    for k in range(4):
-        reversion = float(model.log_reversion[k].exp()) + 0.01
-        drift = np.array([[0, 1], [0, -reversion]])
-        noise = np.diag(
-            [np.exp(2 * float(model.log_wander[k])), 2 * reversion * np.exp(2 * float(model.log_rate_sd[k]))]
-        )
-        block = linalg.expm(np.block([[-drift, noise], [np.zeros((2, 2)), drift.T]]) * 2.3)
-        step = block[2:, 2:].T
-        np.testing.assert_allclose(covariance(after, k), step @ covariance(state, k) @ step.T + step @ block[:2, 2:])
+
+def test_a_mixtures_quantiles_invert_its_distribution():
+    centre, scale, weight = torch.randn(3, 4, 500, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    mixture, shares = (
+        Mixture(centre * 4, (scale / 2).exp(), (weight * 2).log_softmax(dim=0)),
+        torch.tensor([0.05, 0.5, 0.95]),
+    )
+    for share, value in zip(shares, mixture.quantiles(shares.double()), strict=True):
+        np.testing.assert_allclose(mixture.below(value), share, atol=1e-3)
 
 
 def test_it_beats_the_last_value_on_unseen_uwhvf_patients(shared):
     cohort = api.dataset("uwhvf")
-    series = Series.of(cohort)
-    unseen = (cohort.eyes["patient_id"].astype(int) % 4 > 0).to_numpy()[series.eye]
-    fitted = api.Model(api.load_model("md-forecast").card, fit_forecaster(series.take(~unseen), iterations=50).arrays())
-    test = series.take(unseen)
-    origins, targets = test.pairs(0.5, 5.5)
-    years = test.years[targets] - test.years[origins]
-    for model in (fitted, api.load_model("md-forecast")):
-        md, lower, upper = Forecaster.from_arrays(model.weights).quantiles(test, origins, years, [0.5, 0.05, 0.95])
-        for fields in (3, 5):
-            rows, seen = test.position[origins] == fields - 1, test.md[targets]
-            assert np.abs(md - seen)[rows].mean() < np.abs(test.md[origins] - seen)[rows].mean() - 0.05
-            assert 0.86 <= ((lower <= seen) & (seen <= upper))[rows].mean() <= 0.94
+    visits = Visits.of(cohort)
+    unseen = (cohort.eyes["patient_id"].astype(int) % 4 > 0).to_numpy()[visits.eye]
+    fitted = fit_forecaster(visits.take(~unseen), ["md"], Forecaster({}), iterations=40)
+    for forecaster in (fitted, Forecaster.of(api.load_model("md-forecast"))):
+        pairs = forecast_pairs(forecaster, visits.take(unseen), "md")
+        for _, rows in pairs[pairs["fields"].isin([3, 5])].groupby("fields"):
+            seen = rows["observed"]
+            assert (rows["value"] - seen).abs().mean() < (rows["last"] - seen).abs().mean() - 0.1
+            assert 0.87 <= seen.between(rows["lower"], rows["upper"]).mean() <= 0.93
+
+
+def test_psd_and_the_fellow_eye_count_and_nothing_later_does():
+    right = course([-8.0, -8.5, -8.0]).assign(psd=9.0)
+    left = right.assign(eye="OS", md=-25.0)
+    alone = api.forecast(right, [3])["md"][0]
+    assert api.forecast(right.assign(psd=2.0), [3])["md"][0] > alone + 0.2  # diffuse loss tends to lift
+    assert api.forecast(pd.concat([right, left]), [3])["md"][0] < alone
+    assert api.forecast(pd.concat([right, left.assign(years=[4, 5, 6])]), [3])["md"][0] == pytest.approx(alone)
+
+
+def test_what_had_no_real_data_has_no_channel_and_no_effect():
+    eye = course([-8.0, -8.5, -8.0])
+    assert api.forecast(eye.assign(iop=20, vfi=[90, 70, 50], rnfl=[90, 70, 50]))["md"].equals(api.forecast(eye)["md"])
+    for name in ("vfi", "rnfl"):
+        with pytest.raises(api.InputError, match="Refit it"):
+            api.forecast(eye.assign(**{name: 70}), measure=name)
+
+
+def test_pressure_starts_anew_after_an_intervention():
+    eye = course([-5.0] * 4).assign(iop=[30, 32, 31, 11], intervention=[0, 0, 1, 0])
+    assert (
+        api.forecast(eye, [1], measure="iop")["iop"].item()
+        == api.forecast(eye.tail(1), [1], measure="iop")["iop"].item()
+    )
+
+
+def test_a_refit_adds_channels_and_is_compared_with_the_shipped_one(tmp_path):
+    frame = api.example("clinic", patients=30).frame[["patient_id", "eye", "years", "md", "rnfl", "simulated"]]
+    model = api.refit(frame[frame["years"] < 4], out=tmp_path / "own")
+    cards = {head.card.outcome.name: head.card for head in model.heads}
+    assert set(cards) == set(SCALES) - {"vfi"}
+    assert cards["iop"].cohort.name == "GRAPE"
+    assert "shipped forecaster" in cards["md"].verdict
+    assert "shipped" not in cards["rnfl"].gains
+    table = api.forecast(frame.drop(columns="simulated"), model=tmp_path / "own", measure="rnfl")
+    assert table["simulated"].all()
+    assert api.import_model(api.export_model(model)).card.further == model.card.further
+    with pytest.raises(api.InputError, match="cannot support a refit"):
+        api.refit(frame.head(40))
 
 
 @given(st.lists(st.tuples(st.floats(0.01, 6), st.floats(-35, 2)), min_size=1, max_size=9))
@@ -69,6 +119,7 @@ def test_a_falling_eye_is_forecast_to_fall_and_is_told_its_own_rate():
     falling, steady = (api.forecast(course(md), [5]).iloc[0] for md in ([-2, -4, -6, -8, -10, -12], [-12] * 6))
     assert falling["md"] < steady["md"] - 2
     assert falling["lower"] < -22  # where its own line leads
+    assert falling["upper"] < -4
     assert "lost 2.0 dB a year" in falling["note"]
 
 

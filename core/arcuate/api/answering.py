@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from arcuate.api.arguments import CohortLike, ModelLike, as_cohort, as_model, check_level, marked
+from arcuate.api.arguments import CohortLike, ModelLike, as_cohort, as_model, check_level, marked, with_md
 from arcuate.card import LEVEL
 from arcuate.decide.ohts import ohts as ohts_risk
 from arcuate.progress import Progress, part, silent
@@ -40,7 +40,7 @@ def explanation(
 
     if model.card.kind == "forecast":
         check_years([years])
-        course, ahead = Course(model, cohort), np.full(len(cohort.eyes), np.nan)
+        course, ahead = Course(model, with_md(cohort)), np.full(len(cohort.eyes), np.nan)
         course.require()
         rows = sample(course.measured)
         ahead[rows] = course.since[rows] + years

@@ -10,6 +10,7 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.read import Source, read
 from arcuate.decide.cutoffs import with_cutoffs
 from arcuate.errors import InputError
+from arcuate.fields import has_points
 from arcuate.learn.problem import Problem, prepare
 from arcuate.model import Model
 from arcuate.paths import home
@@ -25,6 +26,15 @@ CohortLike = Cohort | Source
 
 def as_cohort(source: CohortLike) -> Cohort:
     return source if isinstance(source, Cohort) else read(source)
+
+
+def with_md(cohort: Cohort) -> Cohort:
+    """With MD, PSD and VFI from the points, at the visits that have only those."""
+    if not has_points(cohort):
+        return cohort
+    from arcuate.fields.maps import with_indices
+
+    return with_indices(cohort)
 
 
 def as_model(reference: ModelLike, forecasts: bool | None = None, images: bool | None = False) -> Model:

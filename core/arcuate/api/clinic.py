@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from arcuate.api.arguments import CohortLike, ModelLike, as_cohort, as_model, check_level, marked, trained_once
+from arcuate.api.arguments import CohortLike, ModelLike, as_cohort, as_model, check_level, marked, trained_once, with_md
 from arcuate.card import LEVEL
 from arcuate.cohort.visits import SERIES
 from arcuate.decide.consultation import Consultation
 from arcuate.decide.rules import Rules
 from arcuate.errors import InputError, quoted
+from arcuate.fields import has_points
 from arcuate.model import Model
 from arcuate.progress import Progress, silent
 from arcuate.request import Request
@@ -38,7 +39,7 @@ def forecast(
         raise InputError(f"There is no forecast of {quoted(measure)}. Choose from {', '.join(SERIES)}.")
     from arcuate.decide.course import Course
 
-    table = Course(model, cohort, measure).forecasts(np.atleast_1d(years).tolist(), level)
+    table = Course(model, with_md(cohort), measure).forecasts(np.atleast_1d(years).tolist(), level)
     return marked(table, model.card.cohort.simulated, cohort.simulated)
 
 
@@ -50,7 +51,7 @@ def refit(cohort: CohortLike, *, out: str | Path | None = None, progress: Progre
     def fit() -> Model:
         from arcuate.forecast.validation import forecast_model
 
-        return forecast_model(cohort, model_id, shipped, progress)
+        return forecast_model(with_md(cohort), model_id, shipped, progress)
 
     return trained_once(model_id, fit, out)
 
@@ -69,9 +70,12 @@ def consult(
     check_level(level)
     from arcuate.decide import assessment
     from arcuate.decide.course import Course
+    from arcuate.fields.verdict import verdicts
 
-    course = Course(model, cohort)
-    table = assessment.assess(course, rules, level, None).assign(model=model.card.name)
+    course = Course(model, cohort := with_md(cohort))
+    table = assessment.assess(course, rules, level, verdicts(cohort) if has_points(cohort) else None).assign(
+        model=model.card.name
+    )
     return Consultation(course, rules, marked(table, model.card.cohort.simulated, cohort.simulated))
 
 

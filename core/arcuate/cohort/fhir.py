@@ -60,7 +60,7 @@ def bundle_table(data: bytes, name: str) -> Table:
         raise InputError(f"{quoted(name)} holds no Observation that can be read.{reasons}")
     long, keys = (
         pd.DataFrame(rows).astype("str").fillna(""),
-        ["patient_id", "eye", "date", "sex", "years_old", "simulated"],
+        ["patient_id", "eye", "date", "years", "sex", "years_old", "simulated"],
     )
     long["turn"] = long.groupby([*keys, "name"]).cumcount()  # a day's second reading gets a row of its own
     wide = long.pivot(index=[*keys, "turn"], columns="name", values="value").reset_index().drop(columns="turn")
@@ -115,7 +115,10 @@ def _rows(observation: Json, patients: dict[str, Json], left_out: Counter[str]) 
         "years_old": round((day - born) / pd.Timedelta(days=DAYS_A_YEAR), 1),
         "simulated": "1" * any(tag.get("code") == "HTEST" for tag in observation.get("meta", {}).get("security", [])),
     }
-    for part in [observation, *observation.get("component", [])]:
+    parts = [observation, *observation.get("component", [])]
+    times = [part for part in parts if _meaning(part["code"])[0] == "years"]  # in place of a date
+    visit["years"] = _value(times[0], "years") if times else ""
+    for part in [part for part in parts if part not in times]:
         name, side = _meaning(part["code"])
         if not any(key.startswith("value") for key in part):
             continue

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from arcuate.cohort.variables import DAYS_A_YEAR
 from arcuate.cohort.visits import Window, eye_table, refused_eyes
 from arcuate.decide import schedule, target
 from arcuate.decide.course import FAST_LOSS, LINE_FIELDS, Course
@@ -24,7 +25,7 @@ _SURE, _POSSIBLE = 0.95, 0.25  # of any loss; and of a loss of half a dB a year
 def assess(course: Course, rules: Rules, level: float, points: pd.DataFrame | None) -> pd.DataFrame:
     """`points` is each eye's verdict from its fields point by point, where the cohort has those."""
     cohort, pressure, eyes = course.cohort, course.pressure, len(course.fields)
-    if not (cohort.has("md") or cohort.has("iop")):
+    if not (cohort.has("md") or cohort.has("iop") or points is not None):
         raise InputError("An assessment needs MD or IOP. Add an 'md' or an 'iop' column, or correct the mapping.")
     kinds, facts = diagnoses(cohort), eye_table(cohort, ["vcdr", "pex"], Window("latest"))
     cup, (slope, losing) = facts["vcdr"].to_numpy(dtype=float), course.line
@@ -99,6 +100,11 @@ def assess(course: Course, rules: Rules, level: float, points: pd.DataFrame | No
         forecast_hopeful=(hopeful | np.isfinite(course.steep) | course.doubted) * 1
     )
     whole = pd.concat([cohort.eyes.assign(**about), table, outlook, shown, goal, tests], axis=1).assign(**words)
+    if cohort.has("date"):
+        due = cohort.frame["date"].to_numpy()[course.last_visit] + pd.to_timedelta(
+            tests["next_test_months"] * DAYS_A_YEAR / 12, "D"
+        )
+        whole["next_test_date"] = due.dt.floor("D")
     return whole.fillna({"target_reason": "", "next_test_reason": ""})
 
 
@@ -112,6 +118,7 @@ def _progression(course: Course, level: float, points: pd.DataFrame | None) -> p
     p_value = np.full(len(rate), np.nan) if points is None else points["p_value"].to_numpy(dtype=float)
     if points is not None:
         sure = np.where(np.isnan(p_value), sure, points["progressing"].to_numpy(dtype=float) == 1)
+        enough = enough | np.isfinite(p_value)
     return pd.DataFrame(
         {"course": np.select([sure, possible, enough], [WORSENING, POSSIBLY, NOT_CLEARLY], TOO_FEW)}
         | {"worsening": sure.astype(int), "points_p": p_value, "fields": course.fields, "md": course.latest}

@@ -42,7 +42,7 @@ def reverse(model: Model, cohort: Cohort, md_change: float, years: float, level:
         )
 
     def asking(change: float) -> Cohort:
-        return replace(cohort, frame=cohort.frame.assign(md_change=change, follow_up_years=years))
+        return replace(cohort, frame=cohort.frame.assign(md_change=float(change), follow_up_years=float(years)))
 
     table, worse = (predictions(model, asking(change), level) for change in (md_change, md_change - _WORSE))
     backwards = (table["prediction"] < worse["prediction"]).to_numpy()

@@ -7,7 +7,7 @@ from arcuate.decide.course import LINE_FIELDS, Course
 from arcuate.decide.rules import Rules
 
 EVENT = 3.0  # dB: a loss that counts
-_UNSEEN = 1.5  # months: test when the months waited, times the chance of such a loss by then, reach this
+_UNSEEN = 1.0  # months: test when the months waited, times the chance of such a loss by then, reach this
 CLOSELY, ADVANCED = 6, 12  # months
 
 

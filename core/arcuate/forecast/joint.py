@@ -25,6 +25,7 @@ SCALES = {
     "rnfl": Scale((45.0, 70.0, 100.0), 2.5),
 }
 MD_FLOOR = -35.0  # dB: a field with nothing seen
+_MOST_RECOVERY = 6.0  # dB. The filters doubt as much upward as downward, but lost field does not come back
 _TYPICAL_IOP = 16.0
 _MOST_ENTRIES = 200  # of an eye's series, the latest that are read
 
@@ -49,7 +50,8 @@ class Filtered:
             return values.clip(entry.low, entry.high)
         latest, lower = self.series.values[origins], np.array(shares) < 0.5
         values[lower] = np.minimum(values[lower], latest)  # however doubted, a poor latest field is never ruled out
-        return values.clip(np.minimum(MD_FLOOR, latest), entry.high)
+        best = np.maximum(latest, self._from(origins).mean.cpu().numpy()) + _MOST_RECOVERY
+        return values.clip(np.minimum(MD_FLOOR, latest), best.clip(max=entry.high))
 
     def below(self, origins: np.ndarray, years: np.ndarray, value: np.ndarray) -> np.ndarray:
         """The chance that such a measurement is under `value`."""

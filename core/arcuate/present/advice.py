@@ -10,7 +10,7 @@ from arcuate.forecast.series import HORIZON
 from arcuate.present import wording
 from arcuate.present.wording import counted, number, percent, span
 
-QUESTIONS = ("Is it worsening?", "MD in 5 years", "Target pressure", "Next field")
+QUESTIONS = ("Is it worsening?", "MD in 5 years:", "Target pressure:", "Next field:")
 NONE = "—"
 _COURSES = {
     "worsening": "Yes",
@@ -32,13 +32,13 @@ def answers(eye: pd.Series, rules: Rules) -> list[Answer]:
 
 
 def _course(eye: pd.Series) -> tuple[str, str]:
+    points = "" if pd.isna(eye["points_p"]) else f" Judged point by point, p = {eye['points_p']:.2g}."
     if not eye["fields"]:
-        return NONE, "No MD is given."
+        return _COURSES[eye["course"]] if points else NONE, f"No MD is given.{points}"
     fast = f"Chance of losing over 1 dB a year: {percent(eye['risk_fast'])}."
     if pd.isna(eye["line_rate"]):
         return _COURSES[eye["course"]], f"A rate takes three fields, and it has {eye['fields']}."
-    rate = f"{number(eye['rate'], 1, '+')} dB a year ({span(eye['rate_lower'], eye['rate_upper'])})."
-    points = "" if pd.isna(eye["points_p"]) else f" Judged point by point, p = {eye['points_p']:.2g}."
+    rate = f"{number(eye['rate'])} dB a year ({span(eye['rate_lower'], eye['rate_upper'])})."
     return _COURSES[eye["course"]], f"{rate} {fast}{points}"
 
 
@@ -82,8 +82,15 @@ def _target(eye: pd.Series) -> tuple[str, str]:
 
 def _next_field(eye: pd.Series) -> tuple[str, str]:
     months = eye["next_test_months"]
-    value = "None given" if pd.isna(months) else f"In {counted(int(months), 'month')}" if months else "Now"
-    return value, eye["next_test_reason"]
+    value = (
+        "None given"
+        if pd.isna(months)
+        else f"{counted(int(months), 'month')} after the last visit"
+        if months
+        else "Now"
+    )
+    due = f"Due {eye['next_test_date']:%B %Y}. " if pd.notna(eye.get("next_test_date")) else ""
+    return value, due + eye["next_test_reason"]
 
 
 def dense_readings(eye: pd.Series) -> str:

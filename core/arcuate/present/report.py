@@ -19,6 +19,7 @@ from reportlab.platypus import KeepInFrame, Paragraph, SimpleDocTemplate, Table
 from arcuate.cohort.entry import SIDES
 from arcuate.decide.consultation import Consultation
 from arcuate.present import advice, wording
+from arcuate.present.field_drawing import latest_field
 
 _BLUE, _ORANGE, _GREY = (colors.HexColor(code) for code in ("#0072B2", "#D55E00", "#777777"))
 _WIDTH, _MARGIN = 250, 36  # points
@@ -42,7 +43,7 @@ def _font() -> ttfonts.TTFont:
 
 def _chart(title: str, visits: pd.DataFrame, name: str, marks: list[float], fan: pd.DataFrame | None) -> Drawing:
     """A measure against years from the last visit, with dashed lines at `marks` and at changes of treatment."""
-    height = 120 if fan is not None else 80
+    height = 135 if fan is not None else 90
     drawing, seen = Drawing(_WIDTH, height), visits.dropna(subset=name)
     values = [*seen[name], *marks, *([] if fan is None else [*fan["lower"], *fan["upper"]])]
     low, high, start = (
@@ -94,6 +95,9 @@ def _eyes(consultation: Consultation) -> list[_Eye]:
         last = visits["date"].max() if "date" in visits else pd.NaT
         facts = [SIDES[eye["eye"]], eye["stage"], "" if pd.isna(last) else f"last visit {last:%d %b %Y}"]
         notes = list(filter(None, [advice.dense_readings(eye), eye["note"]]))
+        if field := latest_field(consultation.cohort, number, _WIDTH, "Vera"):
+            drawings.append(field[0])
+            notes.append(field[1])
         eyes.append(
             _Eye(
                 ", ".join(filter(None, facts)),
@@ -122,7 +126,7 @@ def html(consultation: Consultation) -> bytes:
 
 
 def pdf(consultation: Consultation) -> bytes:
-    def text(words: str, size: float = 7.5, bold: bool = False, shade: str | None = None) -> Paragraph:
+    def text(words: str, size: float = 8.5, bold: bool = False, shade: str | None = None) -> Paragraph:
         # A letter that the font lacks would print as a blank, and two ids could then look alike.
         printable = "".join(char if ord(char) in _font().face.charToGlyph else f"[U+{ord(char):04X}]" for char in words)
         style = ParagraphStyle(
@@ -141,7 +145,7 @@ def pdf(consultation: Consultation) -> bytes:
             [
                 [
                     text(
-                        f"{one.question}  {one.value}".replace("  ", " " if one.question.endswith("?") else ": "),
+                        f"{one.question} {one.value}",
                         9,
                         True,
                     ),
@@ -160,7 +164,7 @@ def pdf(consultation: Consultation) -> bytes:
         [width / len(eyes)] * len(eyes),
         style=[("VALIGN", (0, 0), (-1, -1), "TOP"), ("LEFTPADDING", (0, 0), (-1, -1), 0)],
     )
-    story = [text(title, 14, True), *(text(line, 8, True, "#FFF3D6") for line in cautions), table, text(small, 6.5)]
+    story = [text(title, 14, True), *(text(line, 8, True, "#FFF3D6") for line in cautions), table, text(small, 7)]
     file = io.BytesIO()
     margins = {f"{side}Margin": _MARGIN for side in ("left", "right", "top", "bottom")}
     SimpleDocTemplate(file, pagesize=pagesizes.A4, title="Glaucoma assessment", **margins).build(

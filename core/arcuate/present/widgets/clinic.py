@@ -52,7 +52,7 @@ def worklist() -> None:
     warn(*(line for line in cautions if line != wording.SIMULATED))
     counts = table["priority"].value_counts()
     for column, (number, word) in zip(st.columns(4), _PRIORITIES.items(), strict=True):
-        column.metric(f"{word} eyes", f"{counts.get(number, 0):,}")
+        column.metric(f"Eyes: {word.lower()}", f"{counts.get(number, 0):,}")
     if search := st.text_input("Find a patient", autocomplete="off").strip():
         table = table[table["patient_id"].str.contains(search, case=False, regex=False)]
     shown = table.head(_SHOWN)[list(_COLUMNS)]

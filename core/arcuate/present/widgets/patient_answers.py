@@ -1,6 +1,7 @@
 """The Patient page for glaucoma: both eyes' answers first, then the visits, then the evidence."""
 
 import threading
+from collections.abc import Callable
 
 import pandas as pd
 import streamlit as st
@@ -8,8 +9,16 @@ import streamlit as st
 from arcuate import api
 from arcuate.cohort.entry import SIDES, example_patient
 from arcuate.decide.consultation import Consultation
+from arcuate.fields import has_points
 from arcuate.present import advice, wording
-from arcuate.present.widgets import patient_evidence, patient_form, patient_models, patient_record, patient_tools
+from arcuate.present.widgets import (
+    field_panel,
+    patient_evidence,
+    patient_form,
+    patient_models,
+    patient_record,
+    patient_tools,
+)
 from arcuate.present.widgets.display import caption, plain, refusals, warn
 from arcuate.present.widgets.patient_state import patient
 from arcuate.store.library import IOP_MODEL
@@ -30,9 +39,10 @@ def follow_up() -> None:
         _answers(consultation)
     if consultation is None:
         return
-    views = {
+    views: dict[str, Callable[[Consultation], None]] = {
         "Forecast": patient_evidence.forecasts,
         "Target": patient_evidence.targets,
+        **({"Fields": lambda found: field_panel.show(found.cohort)} if has_points(consultation.cohort) else {}),
         "Predicted IOP fall": lambda found: patient_models.panels(found, cards[:1]),
         "Your models": lambda found: patient_models.panels(found, cards[1:]),
         "Report and record": patient_record.report_and_record,
@@ -71,10 +81,7 @@ def _eye(side: str, eye: pd.Series | None, consultation: Consultation | None) ->
         if eye["urgent"]:
             st.error(plain(f"Urgent: {eye['urgent_reason']}"), icon=":material/emergency_home:")
     for question, value, detail in answers:
-        st.markdown(
-            f"{question}{':' * (question[-1] != '?')} **{plain(value)}**"
-            + f"  \n:small[:gray[{plain(detail)}]]" * bool(detail)
-        )
+        st.markdown(f"{question} **{plain(value)}**" + f"  \n:small[:gray[{plain(detail)}]]" * bool(detail))
     if eye is not None and (notes := " ".join(filter(None, [advice.dense_readings(eye), eye["note"]]))):
         warn(notes)
 

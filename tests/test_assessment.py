@@ -1,0 +1,202 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import courses
+from arcuate import api
+from arcuate.cohort.entry import added, editable, one_patient
+from arcuate.decide.consultation import worklist
+
+
+def eye(md=(-3.0,), name="a", gap=1.0, **more):
+    md = np.atleast_1d(md)
+    return pd.DataFrame({"id": name, "eye": "OD", "years": np.arange(len(md)) * gap, "md": md, "age": 60} | more)
+
+
+def assessed(*eyes, **rules):
+    return api.assess(pd.concat(eyes), rules=api.Rules(**rules))
+
+
+@pytest.mark.parametrize(
+    ("given", "top", "reduction"),
+    [
+        ({"md": -3, "iop": 28, "treated": 0}, 17, 11),  # the stage's ceiling
+        ({"md": -3, "iop": 20, "treated": 0}, 16, 4),  # 20%
+        ({"md": -8, "iop": 18, "treated": 0}, 12, 6),  # 30%
+        ({"md": -15, "iop": 14, "treated": 1}, 12, 2),
+        ({"md": -3, "iop": 14, "treated": 1}, 17, 0),  # a treated pressure is nothing to reduce from
+        ({"md": -3, "iop": 14}, 17, 0),  # and unknown is not untreated
+        ({"md": -3, "iop": 14, "treated": 1, "baseline_iop": 16}, 12, 2),
+        ({"md": [-3, -3], "iop": [19, 14], "treated": [0, 1]}, 15, 0),
+        (
+            {"md": [-3, -3], "iop": [26, 10], "treated": [1, 0], "intervention": [1, 0]},
+            17,
+            0,
+        ),  # off drops after surgery
+        ({"md": -3, "iop": 16, "treated": 0, "diagnosis": "NTG"}, 11, 5),
+        ({"md": -3, "iop": 10, "treated": 0, "diagnosis": "normal tension glaucoma"}, 8, 2),
+        ({"md": 0, "iop": 28, "treated": 0, "diagnosis": "OHT"}, 22, 6),
+        ({"md": -9, "iop": 28, "treated": 1, "diagnosis": "OHT"}, 15, 13),
+        ({"md": -2, "iop": 18, "treated": 1, "vcdr": 0.95}, 12, 6),
+        ({"md": [-13, -13, -11.5], "iop": 14}, 12, 2),  # one lucky field relaxes nothing
+        ({"md": [-1, -1.7, -2.4, -3.1, -3.8, -4.5], "iop": 16}, 12, 4),
+    ],
+)
+def test_targets_worked_by_hand(given, top, reduction):
+    assert assessed(eye(**given))[["target_iop", "needed_reduction"]].iloc[0].tolist() == [top, reduction]
+
+
+@given(st.integers(0, 10**6), st.integers(1, 9), st.floats(0.3, 1.5), st.floats(-25, -4), st.floats(0, 1.5))
+def test_worse_is_never_higher_and_the_limits_hold(seed, visits, gap, floor, tolerable):
+    rng, eyes = np.random.default_rng(seed), []
+    for number in range(8):
+        years = np.arange(visits) * gap
+        md = rng.uniform(-16, 0) + years * rng.uniform(-1.2, 0) + rng.normal(0, 0.5, visits)
+        same = {"iop": rng.integers(6, 40, visits), "treated": rng.choice([0, 1, np.nan], visits), "gap": gap}
+        same |= {"diagnosis": rng.choice(["POAG", "NTG", "OHT"]), "baseline_iop": rng.choice([np.nan, 12, 20, 33])}
+        versions = [md, md - rng.uniform(0, 6), md - years * rng.uniform(0, 0.7), md - (years == years[-1]) * 5]
+        eyes += [eye(own.clip(-40, 3), f"{number}-{k}x", **same) for k, own in enumerate(versions)]
+    table = assessed(*eyes, floor=floor, tolerable_loss=tolerable)
+    top = table["target_iop"].to_numpy().reshape(8, 4)
+    assert (top[:, 1:] <= top[:, :1]).all()
+    assert (table["target_low"].ge(8) & table["target_low"].le(table["target_iop"])).all()
+    untreated = table[table["treated"].eq(0) & table["stage"].ne("ocular hypertension")]
+    assert untreated["target_iop"].le((0.8 * untreated["iop"]).clip(8) + 1e-9).all()
+    assert table["next_test_months"].between(3, 18).all()
+    assert table["urgent"][table["iop"] >= 30].all()
+
+
+@given(st.lists(st.integers(8, 40), min_size=2, max_size=2))
+def test_a_treated_or_unknown_pressure_never_moves_a_stable_eyes_target(pressures):
+    table = assessed(
+        *(eye(-4, f"p{iop}{state}", iop=iop, treated=state) for iop in set(pressures) for state in (1, np.nan))
+    )
+    assert set(table["target_iop"]) == {17}
+    assert table["untreated_iop"].isna().all()
+
+
+def test_urgent_flags_and_the_worklist():
+    falling = -2 - 2.0 * np.arange(5)
+    table = assessed(
+        eye([-2] * 4, "calm", iop=14), eye(falling, "falling", iop=20), eye(falling, "low", iop=11),
+        eye(-2, "high", iop=30), eye(-20, "advanced", iop=13), eye(-20, "held", iop=12),
+    ).set_index("patient_id")  # fmt: skip
+    assert table.index[table["urgent"].eq(1)].tolist() == ["low", "high", "advanced"]
+    assert "Pressure alone cannot" in table.loc["low", "target_reason"]
+    assert table.loc["falling", "risk_fast"] > 0.8 > 0.05 > table.loc["calm", "risk_fast"]
+    assert worklist(table).index[3] == "falling"
+    assert table.loc["calm", "next_test_months"] > table.loc["falling", "next_test_months"]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"age": 12},
+        *({"diagnosis": name} for name in ("PACG", "Angle-closure", "PXG", "neovascular", "H40.52", "uveitic")),
+    ],
+)
+def test_out_of_scope_gets_no_target_but_keeps_its_flags(given):
+    row = assessed(eye(iop=44, **given)).iloc[0]
+    assert np.isnan([row["target_iop"], row["next_test_months"]]).all()
+    assert row["urgent"]
+    assert "out of scope" in row["note"]
+
+
+def test_an_untreated_eye_or_a_high_pressure_is_not_reassured():
+    from arcuate.present import advice
+
+    for given_ in ({"iop": 26}, {"iop": 18, "treated": 0}):
+        row = assessed(eye([-1.0] * 6, **given_)).iloc[0]
+        outlook = advice.answers(row, api.Rules())[1]
+        assert outlook.value.endswith("or worse")
+        assert "under 1%" not in outlook.detail
+        assert row["next_test_months"] <= 6
+
+
+def test_scenarios_follow_the_assumed_effect_and_stop_at_the_level_of_no_benefit():
+    table = api.scenarios(api.consult(eye(-2 - 1.5 * np.arange(4), iop=16))).set_index("iop")
+    assert table.loc[16, ["rate_worse", "rate_better"]].tolist() == [-1.5, -1.5]
+    assert table.loc[20, ["rate_worse", "rate_better"]].tolist() == pytest.approx([-1.9, -1.58])
+    low = api.scenarios(api.consult(eye(-14 - 1.5 * np.arange(4), iop=16))).set_index("iop")
+    assert low.loc[8, "rate_better"] == low.loc[10, "rate_better"] == pytest.approx(-0.9)
+
+
+def test_a_site_can_edit_the_rules_but_not_the_limits(empty_home):
+    api.save_rules(api.Rules().changed(early_ceiling=19, soonest_test=4, latest_test=5))
+    assert api.assess(eye(iop=20))[["target_iop", "next_test_months"]].iloc[0].tolist() == [19, 5]
+    for bad in (
+        {"advanced_ceiling": 6},
+        {"early_reduction": 10},
+        {"advanced_ceiling": 16},
+        {"soonest_test": 30},
+        {"x": 1},
+    ):
+        with pytest.raises(api.InputError):
+            api.Rules().changed(**bad)
+    (empty_home / "settings" / "rules.json").write_text("{")
+    with pytest.raises(api.InputError, match="Restore the defaults"):
+        api.assess(eye(iop=20))
+
+
+def test_home_readings_are_summarised():
+    readings = np.random.default_rng(0).normal(19, 3, 60).round(1)
+    readings[7] = 33
+    times = pd.date_range("2024-05-01 06:00", periods=60, freq="6h").strftime("%Y-%m-%d %H:%M")
+    home = pd.DataFrame({"id": "a", "eye": "OD", "date": times, "Home IOP": readings})
+    row = api.assess(home).iloc[0]
+    expected = [60, readings.mean(), 33, readings.std(ddof=1)]
+    assert row[["dense_readings", "dense_mean", "dense_peak", "dense_sd"]].tolist() == pytest.approx(expected)
+    assert row["urgent"]
+    clinic = api.read(b"id,eye,date,md,iop\na,OD,2024-01-05,-4,15")
+    both = api.assess(one_patient(added(editable(clinic), api.read(home)), {})).iloc[0]
+    assert (both["md"], both["dense_readings"]) == (-4, 60)
+
+
+def test_a_patient_alone_on_the_page_or_in_a_cohort_gets_the_same_figures():
+    frame = api.example("clinic", patients=12).frame
+    frame.loc[39, "iop"] = 200  # a latest reading
+    cohort = api.read(frame)
+    whole = api.assess(cohort).query("patient_id == 'SIM-3'").reset_index(drop=True)
+    assert np.isnan(whole["needed_reduction"][0])
+    pd.testing.assert_frame_equal(api.consult(cohort, "sim-3").table, whole)
+    edited = one_patient(editable(cohort.patient("SIM-3")), {}, "SIM-3", simulated=True)
+    pd.testing.assert_frame_equal(api.assess(edited), whole)
+
+
+def test_points_decide_whether_an_eye_is_worsening():
+    cohort = api.example("fields", patients=8)
+    table = api.assess(cohort)
+    assert table["worsening"].tolist() == api.progression(cohort)["progressing"].tolist()
+    assert table["md"].notna().all()
+
+
+def test_retests_are_seldom_called_worsening(shared):
+    assert api.assess(courses.retest_series(shared, 20))["worsening"].mean() <= 0.05
+
+
+def test_rates_and_chances_hold_on_courses_from_real_slopes_and_residuals(shared):
+    md, slopes, ages = courses.monthly(courses.real_lines(api.dataset("uwhvf")), 1, seed=5)
+    tested = np.zeros(md.shape, bool)
+    tested[:, :96:12] = True
+    table = api.assess(courses.as_cohort(md, tested, ages))
+    assert 0.86 < (table["rate_lower"].le(slopes) & table["rate_upper"].ge(slopes)).mean() < 0.94
+    assert table["risk_fast"].mean() == pytest.approx((slopes < -1).mean(), abs=0.015)
+    ours = courses.on_our_schedule(md[::3], ages[::3])
+    fixed = courses.at_fixed_intervals(ours.shape, ours.sum(axis=1).mean())
+    ours, fixed = (courses.delays(md[::3], slopes[::3], plan, running=2).mean() for plan in (ours, fixed))
+    assert ours < 0.85 * fixed
+
+
+@pytest.mark.parametrize(("effect", "words"), [(0.8, ""), (0, "no relation"), (-0.8, "wrong way round")])
+def test_the_reverse_use_needs_a_relation_the_right_way_round(effect, words):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame({"id": range(200), "iop": rng.uniform(16, 34, 200), "md_change": rng.uniform(-8, 1, 200)})
+    frame["iop_reduction"] = 0.5 * frame["iop"] - 3 + effect * frame["md_change"] + rng.normal(0, 1, 200)
+    model = api.train(frame, "iop-reduction", features=["iop", "md_change"])
+    row = api.reverse(model, b"id,iop\na,26", -2, 5).iloc[0]
+    assert words in row["note"]
+    assert np.isnan(row["prediction"]) if words else row["lower"] < 10 - 1.6 < row["upper"] < row["lower"] + 5
+    with pytest.raises(api.InputError, match="md_change among its inputs"):
+        api.reverse("iop-reduction", b"id,iop\na,26", -2, 5)
