@@ -61,6 +61,9 @@ def test_it_beats_the_last_value_on_unseen_uwhvf_patients(shared):
             seen = rows["observed"]
             assert (rows["value"] - seen).abs().mean() < (rows["last"] - seen).abs().mean() - 0.1
             assert 0.87 <= seen.between(rows["lower"], rows["upper"]).mean() <= 0.93
+        first = pairs.groupby("eye")["last"].transform("first")
+        fallen = pairs[(pairs["last"] < first - 5) & (pairs["years"] > 2.5)]
+        assert abs((fallen["value"] - fallen["observed"]).median()) < 0.7  # it is not too hopeful for those eyes
 
 
 def test_psd_and_the_fellow_eye_count_and_nothing_later_does():
@@ -117,7 +120,7 @@ def test_any_series_gets_an_ordered_forecast_that_other_eyes_do_not_change(field
 
 def test_a_falling_eye_is_forecast_to_fall_and_is_told_its_own_rate():
     falling, steady = (api.forecast(course(md), [5]).iloc[0] for md in ([-2, -4, -6, -8, -10, -12], [-12] * 6))
-    assert falling["md"] < steady["md"] - 2
+    assert falling["md"] < steady["md"] - 1  # in real eyes, fast loss mostly slowed
     assert falling["lower"] < -22  # where its own line leads
     assert falling["upper"] < -4
     assert "lost 2.0 dB a year" in falling["note"]

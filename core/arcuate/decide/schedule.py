@@ -7,27 +7,30 @@ from arcuate.decide.course import LINE_FIELDS, Course
 from arcuate.decide.rules import Rules
 
 EVENT = 3.0  # dB: a loss that counts
-_UNSEEN = 1.0  # months: test when the months waited, times the chance of such a loss by then, reach this
+_UNSEEN = 0.15  # months: test when the months waited, times the chance that the true loss reached EVENT in them, make this
+_SHOWN = 0.5  # or when the forecast makes a field that shows it this likely
 CLOSELY, ADVANCED = 6, 12  # months
 
 
-def next_event(course: Course) -> np.ndarray:
-    """The MD that is EVENT below the baseline: the first two fields' mean, reset by each loss that two fields show."""
+def baselines(course: Course) -> np.ndarray:
+    """The mean of each eye's first two fields, until two fields running show a loss of EVENT and take their place."""
     series = course.series
-    baseline = (series.values[series.first] + series.values[np.minimum(series.first + 1, series.last)]) / 2
+    level = (series.values[series.first] + series.values[np.minimum(series.first + 1, series.last)]) / 2
     number = np.arange(len(series.last)).repeat(series.counts)
     for entries in series.steps[3:]:
-        pair = series.values[[entries - 1, entries]]
-        confirmed = pair.max(axis=0) <= baseline[number[entries]] - EVENT
-        baseline[number[entries[confirmed]]] = pair.mean(axis=0)[confirmed]
-    return course.spread(baseline - EVENT)
+        entries = entries[np.maximum(series.values[entries - 1], series.values[entries]) <= level[number[entries]] - EVENT]
+        level[number[entries]] = (series.values[entries - 1] + series.values[entries]) / 2
+    return course.spread(level)
 
 
 def next_tests(course: Course, rules: Rules, limits: list[tuple[np.ndarray, int, str]]) -> pd.DataFrame:
     """Months from the last visit. `limits` are the caller's: which eyes, at most how many months, and why."""
-    event, months = next_event(course), np.arange(rules.soonest_test, rules.latest_test + 1)
-    chance = course.below(event, months[:, None] / 12 - course.since)
-    due = (months[:, None] * chance >= _UNSEEN) | (months == rules.latest_test)[:, None]
+    series, months = course.series, np.arange(rules.soonest_test, rules.latest_test + 1)
+    event, ahead = baselines(course) - EVENT, months[:, None] / 12
+    elapsed = series.years[series.last] - series.years[series.first]
+    lost = course.spread(course.rates.below(-EVENT / (elapsed + np.r_[[[1e-6]], ahead])))
+    chance = course.below(event, ahead - course.since)
+    due = (months[:, None] * (lost[1:] - lost[0]) >= _UNSEEN) | (chance >= _SHOWN) | (months == months[-1])[:, None]
     chosen = due.argmax(axis=0)
     interval, risk = months[chosen].astype(float), np.nan_to_num(chance[chosen, np.arange(len(event))])
     words = np.array(

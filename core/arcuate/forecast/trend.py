@@ -77,9 +77,11 @@ class Rates:
         cumulative = np.pad((lines.joint(parameters) + 1e-300).cumsum(axis=1), ((0, 0), (1, 0)))
         return cls(cumulative / cumulative[:, -1:])
 
-    def below(self, rate: float) -> np.ndarray:
-        cell, part = divmod(float(np.interp(rate, _EDGES, np.arange(len(_EDGES)))), 1)
-        return self.cumulative[:, int(cell) : int(cell) + 2] @ [1 - part, part]
+    def below(self, rate: np.ndarray | float) -> np.ndarray:
+        """`rate` is one for all, or has the eyes as its last axis."""
+        cell, part = np.divmod(np.interp(rate, _EDGES, np.arange(len(_EDGES))).clip(max=len(_RATES) - 1e-9), 1)
+        low, high = (self.cumulative[np.arange(len(self.cumulative)), cell.astype(int) + end] for end in (0, 1))
+        return low + part * (high - low)
 
     def quantile(self, share: float) -> np.ndarray:
         cell = (self.cumulative < share).sum(axis=1) - 1
