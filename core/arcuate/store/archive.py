@@ -53,11 +53,16 @@ def open_archive(data: bytes, name: str) -> Model:
 
 
 def _trial(model: Model) -> np.ndarray:
-    from arcuate.forecast.kalman import Forecaster
+    from arcuate.forecast.joint import load_channel
     from arcuate.learn.ensemble import Ensemble
 
+    if model.card.images:
+        from arcuate.images.scorer import Scorer
+
+        return Scorer(model).trial()
     if model.card.kind == "forecast":
-        return np.concatenate([array.ravel() for array in Forecaster.from_arrays(model.weights).arrays().values()])
+        load_channel(model.card.outcome.name, model.weights)
+        return np.concatenate([array.ravel() for array in model.weights.values()])
     ensemble = Ensemble.from_arrays(model.weights, model.card.kind == "yes-no")
     x = model.weights["background"].reshape(-1, len(model.card.inputs))
     return ensemble.half_width(x, ensemble.predict(x), 0.9)

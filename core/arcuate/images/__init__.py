@@ -1,0 +1,1 @@
+"""Thickness maps and disc photographs."""

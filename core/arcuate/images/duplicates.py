@@ -1,0 +1,45 @@
+"""Find copies of an image, even resized, saved again or mirrored, and keep them with their patient."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from scipy import ndimage, sparse
+
+from arcuate.card import Modality
+
+# Correlations of fine detail. Two photographs of one disc can pass too; those of different people stay below 0.8.
+_ALIKE = {"photograph": 0.9, "map": 0.995}
+_SIDE, _BLOCK = 32, 1000
+
+
+def _signatures(images: Sequence[np.ndarray]) -> np.ndarray:
+    """[images, _SIDE, _SIDE], of unit length"""
+    planes = (image[..., 1] if image.ndim == 3 else image for image in images)
+    small = np.stack(
+        [Image.fromarray(one.astype(np.float32)).resize((_SIDE,) * 2, Image.Resampling.BOX) for one in planes]
+    )
+    detail = ndimage.gaussian_filter(small, (0, 0.7, 0.7)) - ndimage.gaussian_filter(small, (0, 2, 2))
+    return detail / np.linalg.norm(detail, axis=(1, 2), keepdims=True).clip(1e-6)
+
+
+def copies(images: Sequence[np.ndarray], modality: Modality) -> np.ndarray:
+    """[pairs, 2]: the numbers of images that are alike."""
+    signatures = _signatures(images)
+    plain, mirrored = (one.reshape(len(images), -1) for one in (signatures, signatures[..., ::-1]))
+    pairs = []
+    for start in range(0, len(images), _BLOCK):
+        block, end = plain[start : start + _BLOCK], start + _BLOCK
+        alike = np.maximum(block @ plain[:end].T, block @ mirrored[:end].T) > _ALIKE[modality]
+        later, earlier = np.nonzero(np.tril(alike, start - 1))
+        pairs.append(np.column_stack([earlier, later + start]))
+    return np.concatenate(pairs)
+
+
+def groups(patient_id: pd.Series, pairs: np.ndarray) -> np.ndarray:
+    """A number for each image, shared by those of one patient and by copies. Without an id, an image is a patient."""
+    codes = pd.factorize(patient_id)[0]
+    codes = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
+    links = sparse.coo_array((np.ones(len(pairs)), tuple(codes[pairs].T)), shape=(2 * len(codes),) * 2)
+    return pd.factorize(sparse.csgraph.connected_components(links, directed=False)[1][codes])[0]

@@ -1,0 +1,106 @@
+"""The table of labels beside the images, or the labels that their folders and names give."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+from arcuate.cohort.names import Header, fold, parse_header, words
+from arcuate.cohort.reading import Reading
+from arcuate.cohort.sheets import read_sheets
+from arcuate.cohort.values import REFUSED, parse_column
+from arcuate.errors import InputError, quoted
+from arcuate.images.files import File
+
+SIGNAL = "signal_strength"
+_OWN_HEADERS = {
+    "file": "file, filename, image, imagename, imagefile, imageid, path, filepath, imagepath, scan, photo",
+    SIGNAL: "signalstrength, signal, ss, signalstrength10",
+    "label": "label, class",
+}
+_SIDES = {"od": "OD", "right": "OD", "r": "OD", "os": "OS", "left": "OS", "l": "OS"}
+_ACRIMA = re.compile(r"Im\d+(_g)?_ACRIMA")
+
+
+def is_table(file: File) -> bool:
+    return fold(file.path.stem) in ("labels", "label") and file.path.suffix.lower() in (
+        *(".csv", ".tsv", ".txt"),
+        *(".xlsx", ".xls", ".ods"),
+    )
+
+
+def column_name(header: str) -> str:
+    """Our name for a column that we know; else its own."""
+    own = (name for name, aliases in _OWN_HEADERS.items() if fold(header) in aliases.split(", "))
+    known = parse_header(header)
+    plain = known.variable and not (known.side or known.unit or known.when is not None)
+    return next(own, known.variable if plain else header)
+
+
+def read_table(file: File) -> pd.DataFrame:
+    """Its cells as text, indexed by the spreadsheet's row number."""
+    for sheet in read_sheets(file.read(), file.name):
+        for number, row in sheet.cells.head(30).iterrows():
+            names = [column_name(cell) if cell else "" for cell in row]
+            if "file" in names and sum(map(bool, names)) > 1:
+                ranks = [parse_header(cell).rank for cell in row]
+                best = sorted(range(len(names)), key=ranks.__getitem__)  # of `id` and `patient`, the second
+                cells = sheet.cells.loc[sheet.cells.index > number].set_axis(names, axis=1).iloc[:, best]
+                cells = cells.loc[:, ~cells.columns.duplicated() & (cells.columns != "")]
+                return cells[cells["file"] != ""]
+    raise InputError(f"{quoted(file.name)} has no column named file. Give it the header file,patient_id,glaucoma.")
+
+
+def match(table: pd.DataFrame, files: Sequence[File], folder: PurePosixPath) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The rows by the name of their file; and the rows that cannot be used, with why.
+
+    A row names its file by any end of its path that no other file shares, with or without the extension.
+    """
+    owners: dict[str, set[str]] = {}
+    for file in files:
+        parts = file.name.casefold().split("/")
+        for end in ("/".join(parts[start:]) for start in range(len(parts))):
+            for key in (end, end.removesuffix(file.path.suffix.casefold())):
+                owners.setdefault(key, set()).add(file.name)
+    exact = {file.name: file.name for file in files}
+    found, problems = {}, {}
+    for number, cell in table["file"].items():
+        path = cell.replace("\\", "/").removeprefix("./")
+        parts = path.casefold().split("/")
+        ends = ("/".join(parts[start:]) for start in range(len(parts)))
+        beside = exact.get(f"{folder}/{path}".removeprefix("./"))
+        names = {beside} if beside else next((owners[end] for end in ends if end in owners), set())
+        if len(names) == 1:
+            found[number] = min(names)
+        else:
+            cause = f"{len(names)} images of this name. Give its folder too" if names else "no such image"
+            problems[cell] = f"Row {number} of the labels names it, and there {'are' if names else 'is'} {cause}."
+    rows = table.loc[list(found)].assign(file=list(found.values())).drop_duplicates()
+    twice = rows["file"].duplicated(keep=False)
+    problems |= dict.fromkeys(rows["file"][twice], "The labels have rows for it that disagree.")
+    return rows[~twice].set_index("file"), problems
+
+
+def classes(files: Sequence[File]) -> list[str]:
+    """Each file's class: its folder, at the depth where there are two; or by ACRIMA's file names."""
+    if all(named := [_ACRIMA.fullmatch(file.path.stem) for file in files]):
+        return ["1" if name and name[1] else "0" for name in named]
+    folders = [file.path.parts[:-1] for file in files]
+    levels = [[(path[depth : depth + 1] or ("",))[0] for path in folders] for depth in range(max(map(len, folders)))]
+    pairs = [level for level in levels if len(Counter(filter(None, level))) == 2]
+    splits = {"train", "training", "test", "testing", "val", "valid", "validation", "", *_SIDES}
+    return next((level for level in pairs if not set(map(fold, level)) <= splits), [""] * len(files))
+
+
+def side(file: File) -> str:
+    """The eye that a file's name gives, if it gives one."""
+    sides = {_SIDES[word] for word in words(re.sub(r"\d+", " ", file.path.stem)) if word in _SIDES}
+    return min(sides) if len(sides) == 1 else ""
+
+
+def typed(cells: pd.Series, variable: str, reading: Reading) -> pd.Series:
+    """A column of text as the tabular reader would type it. What it refuses is missing."""
+    values = parse_column(cells, Header(variable), reading)
+    return values.mask(values == REFUSED) if values.dtype == "float64" else values

@@ -1,0 +1,70 @@
+"""Whether a photograph can be scored, and what about it should say nothing of the eye."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from arcuate.images import discs
+
+_LEAST_PIXELS = 64  # across the crop, before it is scaled
+_Y, _X = (np.indices((discs.SIDE, discs.SIDE)) + 0.5) / discs.SIDE - 0.5
+_RADIUS = np.hypot(_Y, _X)
+_EIGHTH = ((np.arctan2(_Y, _X) / np.pi + 1) * 4).astype(int) % 8
+
+
+@dataclass(frozen=True, eq=False)
+class Photograph:
+    pixels: np.ndarray  # the disc: [SIDE, SIDE, 3], uint8
+    flaw: str  # why it cannot be scored
+    look: dict[str, float]  # the whole picture's brightness and colour, and where its disc lay
+
+
+def examine(image: Image.Image) -> Photograph:
+    crop = discs.crop_disc(image)
+    flaw = "It is too small to show the disc." if crop.width < _LEAST_PIXELS else _flaw(crop.pixels)
+    red, green, blue = np.asarray(image.resize((1, 1), Image.Resampling.BOX), float)[0, 0] + 0.1
+    total = red + green + blue
+    look = {"brightness": total / 3, "red": red / total, "green": green / total, "off_centre": crop.off_centre}
+    return Photograph(crop.pixels, flaw, look)
+
+
+def _flaw(pixels: np.ndarray) -> str:
+    """A fundus is warm in colour. Its disc is brighter than most of the surround, and dark vessels run out from it."""
+    red, green, blue = pixels.astype(np.float32).transpose(2, 0, 1)
+    centre = _RADIUS < 0.3
+    if red[centre].mean() < 50:
+        return "It is too dark to read."
+    if (green[centre] > 250).mean() > 0.4:
+        return "It is overexposed, or is not a fundus photograph."
+    if ((red > blue + 8) & (red > 0.75 * green)).mean() < 0.9:
+        return "It is not a colour photograph of a fundus."
+
+    smooth = ndimage.gaussian_filter(np.log(red / 4 + green + 15), 1)
+    vessels = ndimage.grey_closing(smooth, 11) - smooth
+    down, across = np.gradient(vessels)
+    ring, rim = (_RADIUS > 0.2) & (_RADIUS < 0.47), (_RADIUS > 0.4) & (_RADIUS < 0.55)
+    along, athwart = (
+        np.square(part / _RADIUS)[ring].sum() for part in (down * _Y + across * _X, across * _Y - down * _X)
+    )
+    radiating = athwart / (along + athwart + 1e-9)
+    light = ndimage.grey_closing(np.log(red + 2 * green + 40), 11)
+    surround = np.sort(np.bincount(_EIGHTH[rim], light[rim]) / np.bincount(_EIGHTH[rim]))[5]
+    strength = np.percentile(vessels[centre], 90)
+    if strength < 0.028:
+        return "It is blurred or hazy, or is not a fundus photograph: no vessels can be seen."
+    if (
+        strength > 0.4
+        or radiating < 0.33
+        or light[_RADIUS < 0.2].mean() - surround < (0.03 if radiating < 0.65 else -0.1)
+    ):
+        return "No optic disc was found in it."
+    return ""
+
+
+def lean(pixels: np.ndarray) -> float:
+    """Positive when it looks like a right eye: the vessels crowd the nasal half of the disc, and darken it."""
+    green = pixels[..., 1]
+    temporal, nasal = (green[(_RADIUS < 0.25) & (_X * side > 0)].mean() + 1 for side in (-1, 1))
+    return float(np.log(temporal / nasal))
