@@ -13,12 +13,13 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.draft import Draft
 from arcuate.cohort.read import open_tables
 from arcuate.cohort.write import write_csv
+from arcuate.errors import InputError
 from arcuate.fields import has_points
 from arcuate.fields.archetypes import COUNT, MAX_COUNT, Archetypes, shipped_archetypes
 from arcuate.present import field_tables, field_wording, wording
 from arcuate.present.figures import field_maps, field_trends
 from arcuate.present.widgets import background, field_panel, loading
-from arcuate.present.widgets.display import caption, chart, refusals, warn
+from arcuate.present.widgets.display import caption, chart, refusals, refuse, warn
 from arcuate.present.widgets.workspace import workspace
 
 _OWN = "own-archetypes"
@@ -30,23 +31,28 @@ def _read(draft: Draft) -> None:
         workspace().use(draft.result)
 
 
-def _upload() -> None:
+def _upload() -> InputError | None:
+    """Why the files cannot be opened, if they cannot."""
     files = st.file_uploader(
         "A table of points, or exports from the perimeter: DICOM, Humphrey XML or Octopus EyeSuite",
         accept_multiple_files=True,
     )
     ids = [file.file_id for file in files]
     if not files or ids == st.session_state.get("field-files"):
-        return
+        return None
     name, data = files[0].name, files[0].getvalue()
     if len(files) > 1:
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
             for number, file in enumerate(files):
                 archive.writestr(str(number), file.getvalue())
         name, data = f"{len(files)} exports", packed.getvalue()
-    with refusals(), st.spinner("Reading"):
-        _read(Draft(name, open_tables(data, name)))
-        st.session_state["field-files"] = ids
+    try:
+        with st.spinner("Reading"):
+            _read(Draft(name, open_tables(data, name)))
+    except InputError as error:
+        return error
+    st.session_state["field-files"] = ids
+    return None
 
 
 def _order() -> None:
@@ -65,15 +71,19 @@ def load() -> Cohort | None:
     """The loaded cohort, if it has points."""
     space = workspace()
     with st.expander("Load fields", expanded=not (space.cohort and has_points(space.cohort))):
-        _upload()
+        error = _upload()
         _order()
         if st.button("Load the simulated example"):
             space.draft = None
             space.use(api.example("fields"))
             st.rerun()
+    # While a file is not read, nothing is shown, or the last patient's fields would pass for its own.
+    if error:
+        refuse(error)
+        return None
     if draft := loading.pending():
         loading.settle(draft)
-        return None  # or the last patient's fields would pass for this file's
+        return None
     if (cohort := space.cohort) is None:
         return None
     (warn if cohort.simulated else caption)(wording.cohort_size(cohort))
