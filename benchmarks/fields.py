@@ -29,7 +29,7 @@ L, TD = point_names("l"), point_names("td")
 
 
 def lei(name, fields=10):
-    frame = pd.read_csv(DATA / "lei_sfd" / f"{name}.csv").query(f"visit <= {fields}")
+    frame = pd.read_csv(DATA / "lei_sfd" / f"{name}.csv").copy().query(f"visit <= {fields}")
     return api.read(frame.assign(years=(frame["visit"] - 1) / 2))
 
 

@@ -247,6 +247,20 @@ def test_a_short_series_gets_a_reason_and_no_number(fields):
     assert ("need" in eye["note"]) == (fields < 5)
 
 
+def test_what_the_verdict_cannot_see_is_said():
+    steady = worsening(6, 0)
+    steady[:, ARCUATE] += 3
+    stroke, patch, blind = steady.copy(), steady.copy(), steady / 2 - NORMALS.typical * (np.hypot(X, Y) > 10)
+    stroke[-1] -= 25 * (X > 0)
+    patch[-1] -= 15 * ARCUATE
+    eyes = verdicts(api.read(table([steady, stroke, patch, blind])))
+    assert eyes["note"][eyes["progressing"] == 0].str.contains("repeat it soon").to_dict() == {
+        k: k in (1, 2) for k in np.flatnonzero(eyes["progressing"] == 0)
+    }
+    assert eyes["note"].str.contains("repeat it soon").any()
+    assert "cannot show more loss" in eyes["note"][3]
+
+
 def test_missing_points_get_a_reason_and_no_number():
     frame = table(worsening())
     frame.loc[2, "td7"], frame.loc[4, "td19"] = np.nan, 999
@@ -281,7 +295,7 @@ def test_a_new_baseline_and_unreliable_tests():
     whole, later = api.progression(frame).iloc[0], api.progression(frame[6:])
     assert (whole["progressing"], later["progressing"][0]) == (1, 0)
     assert "new baseline" in whole["note"]
-    assert "1 of its fields is unreliable" in whole["note"]
+    assert "Unreliable fields included: 1" in whole["note"]
     for options in ({"since": "2018-01-01"}, {"since": 2.9}, {"after_intervention": True}):
         pd.testing.assert_frame_equal(api.progression(frame, **options), later)
     pd.testing.assert_frame_equal(api.progression(frame, reliable_only=True), api.progression(frame[:11]))

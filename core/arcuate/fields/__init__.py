@@ -1,10 +1,15 @@
 """Perimetry, point by point. A field is its 52 points outside the blind spot, in right-eye order."""
 
-import re
-
 from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.variables import VARIABLES
+
+_POINTS = {name for name, entry in VARIABLES.items() if entry.group == "point" and not name.startswith(("tdp", "pd"))}
+
+
+def point_columns(cohort: Cohort) -> list[str]:
+    """The columns of sensitivity or total deviation, on the 24-2 or on another grid."""
+    return [name for name in cohort.frame.columns.tolist() if name in _POINTS]
 
 
 def has_points(cohort: Cohort) -> bool:
-    """Whether any visit has a field's points, on the 24-2 or on another grid."""
-    return any(re.fullmatch(r"(l|td|g1_|grid_)\d+", name) and cohort.has(name) for name in cohort.frame)
+    return any(map(cohort.has, point_columns(cohort)))

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from arcuate.cohort.grids import NUMBERS
+from arcuate.cohort.grids import NEIGHBOURS, NUMBERS
 from arcuate.fields import fitted
 from arcuate.fields.retest import SENSITIVITIES
 from arcuate.fields.series import Batch, Series
@@ -19,18 +19,37 @@ from arcuate.progress import Progress, silent
 MAX_YEARS = 10
 _MEANS, _SDS = np.arange(-20.0, 42), np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6, 8, 12, 20, 40])  # dB
 _TAILS = 4.0  # a test's error has the tails of Student's t with these degrees of freedom
+_PATCH = np.eye(52) + 0.15 * NEIGHBOURS
+_SURE, _WIDEN = 8.0, 4.0  # chosen on simulated eyes
 _CHUNK = 32
 
 
 @lru_cache(maxsize=1)
-def _priors() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each kind of eye: the mean and the precision of its 52 levels and 52 slopes, and its log weight."""
+def _inverses() -> tuple[np.ndarray, np.ndarray]:
     prior = fitted.shipped("course")
-    precision = np.zeros((len(prior["shares"]), 104, 104))
-    precision[:, :52, :52] = np.linalg.inv(prior["level_covariance"])
-    precision[:, 52:, 52:] = np.linalg.inv(prior["slope_correlation"]) / prior["slope_sds"][:, None, None] ** 2
+    return np.linalg.inv(prior["level_covariance"]), np.linalg.inv(prior["slope_correlation"])
+
+
+def _local_fall(time: np.ndarray, td: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """[eyes, 52]: the square of the fall at and around each point, beyond what noise would give."""
+    weight = 1 / np.maximum(1 / weight, td.var(axis=1))  # so that one stray value cannot make a fall
+    surely = weight * (time**2).sum(axis=1, keepdims=True)  # 1 / the variance of each point's slope
+    pull = weight * (time[..., None] * td).sum(axis=1)
+    slope, variance = pull @ _PATCH / (surely @ _PATCH), surely @ _PATCH**2 / (surely @ _PATCH) ** 2
+    return (slope.clip(max=0) ** 2 - _SURE * variance).clip(0)
+
+
+def _priors(fall: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each eye and kind of eye: the mean and the precision of its 52 levels and 52 slopes, and its log weight.
+
+    Real loss is often local and fast, which a normal prior would all but forbid. So it widens where a patch is falling.
+    """
+    prior, (levels, slopes) = fitted.shipped("course"), _inverses()
+    sd = np.sqrt(prior["slope_sds"][:, None] ** 2 + _WIDEN * fall[:, None])
+    precision = np.zeros((*sd.shape[:2], 104, 104))
+    precision[..., :52, :52], precision[..., 52:, 52:] = levels, slopes / (sd[..., None] * sd[..., None, :])
     mean = np.array([np.r_[prior["level_mean"], np.full(52, rate)] for rate in prior["slope_means"]])
-    return mean, precision, np.log(prior["shares"]) + np.linalg.slogdet(precision)[1] / 2
+    return mean, precision, np.log(prior["shares"]) - np.log(sd).sum(axis=2)
 
 
 def _normal_equations(time: np.ndarray, td: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -49,15 +68,17 @@ def _posterior(
     time: np.ndarray, td: np.ndarray, normal: np.ndarray, ahead: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The mean and SD of each point's true deviation at the times `ahead`, [eyes, times, 52]."""
-    means, precisions, shares = _priors()
-    pulls, noise = (precisions @ means[..., None])[..., 0], fitted.shipped("retest")["noise"].std(axis=1)
+    noise = fitted.shipped("retest")["noise"].std(axis=1)
 
     def variance(deviation: np.ndarray) -> np.ndarray:
         return np.interp(deviation + normal, SENSITIVITIES, noise) ** 2
 
+    weight = 1 / variance(td.mean(axis=1, keepdims=True))
+    means, precisions, shares = _priors(_local_fall(time, td, weight[:, 0]))
+    pulls = (precisions @ means[..., None])[..., 0]
     # A first fit, under the broadest prior, finds how noisy each value is likely to be, and which are stray.
-    precision, pull = _normal_equations(time, td, 1 / variance(td.mean(axis=1, keepdims=True) + 0 * td))
-    line = np.linalg.solve(precision + precisions[0], (pull + pulls[0])[..., None]).mT
+    precision, pull = _normal_equations(time, td, np.broadcast_to(weight, td.shape))
+    line = np.linalg.solve(precision + precisions[:, 0], (pull + pulls[:, 0])[..., None]).mT
     course = line[..., :52] + line[..., 52:] * time[..., None]
     usual = (variance(course) + variance(course.mean(axis=1, keepdims=True))) / 2
     precision, pull = _normal_equations(time, td, (_TAILS + 1) / (_TAILS * usual + (td - course) ** 2))
@@ -65,7 +86,7 @@ def _posterior(
     precision, pull = precision[:, None] + precisions, pull[:, None] + pulls  # [eyes, kinds, ...]
     covariance = np.linalg.inv(precision)
     line = (covariance @ pull[..., None])[..., 0]
-    fit = shares + ((line * pull).sum(axis=2) - (means * pulls).sum(axis=1) - np.linalg.slogdet(precision)[1]) / 2
+    fit = shares + ((line * pull).sum(axis=2) - (means * pulls).sum(axis=2) - np.linalg.slogdet(precision)[1]) / 2
     chance = np.exp(fit - fit.max(axis=1, keepdims=True))
     chance = (chance / chance.sum(axis=1, keepdims=True))[..., None, None]
     at, own, cross = ahead[:, None, :, None], covariance.diagonal(0, 2, 3)[:, :, None], covariance.diagonal(52, 2, 3)

@@ -1,6 +1,5 @@
 """A cohort's fields as arrays with one row for each visit, NaN where a visit has none. The device's values win."""
 
-import re
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -10,7 +9,7 @@ import pandas as pd
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.grids import NUMBERS, point_names
 from arcuate.cohort.variables import BLIND_SPOT_G1
-from arcuate.fields import hemifield, indices
+from arcuate.fields import hemifield, indices, point_columns
 from arcuate.fields.normals import TYPICAL_AGE, Normals, shipped_normals
 
 RELIABLE = {"false_positives": 15, "false_negatives": 33, "fixation_losses": 20}  # percent, at most
@@ -28,8 +27,15 @@ class Maps:
         frame = self.cohort.frame
         return frame[name].to_numpy(float) if name in frame else np.full(len(frame), np.nan)
 
+    @cached_property
+    def _all_points(self) -> list[str]:
+        return point_columns(self.cohort)
+
     def _points(self, names: list[str]) -> np.ndarray:
-        return self.cohort.frame.reindex(columns=names).to_numpy(float)
+        frame = self.cohort.frame
+        if not any(name in frame for name in names):
+            return np.full((len(frame), len(names)), np.nan)
+        return frame.reindex(columns=names).to_numpy(float)
 
     def _whole(self, family: str) -> np.ndarray:
         """[visits, 52], as the file has them. A field that lacks a point counts as absent."""
@@ -110,12 +116,15 @@ class Maps:
         return np.where(np.isnan(rates).all(axis=1), np.nan, (rates > list(RELIABLE.values())).any(axis=1))
 
     @cached_property
+    def other_names(self) -> list[str]:
+        blind = [f"g1_{number}" for number in BLIND_SPOT_G1]
+        return [name for name in self._all_points if name.startswith("g") and name not in blind]
+
+    @cached_property
     def other(self) -> np.ndarray:
         """[visits, points], the sensitivities on another grid. A field that lacks a point of its eye's is absent."""
-        blind = [f"g1_{number}" for number in BLIND_SPOT_G1]
-        names = [name for name in self.cohort.frame if re.fullmatch(r"(g1|grid)_\d+", name) and name not in blind]
-        values = self._points(names)
-        if not names:
+        values = self._points(self.other_names)
+        if not self.other_names:
             return values
         used = pd.DataFrame(~np.isnan(values)).groupby(self.cohort.eye_index).transform("any").to_numpy()
         return np.where((used & np.isnan(values)).any(axis=1, keepdims=True), np.nan, values)
@@ -123,8 +132,7 @@ class Maps:
     @cached_property
     def tested(self) -> np.ndarray:
         """Which visits have any point at all."""
-        points = [name for name in self.cohort.frame if re.fullmatch(r"(l|td|g1_|grid_)\d+", name)]
-        return self.cohort.frame[points].notna().any(axis=1).to_numpy()
+        return ~np.isnan(self._points(self._all_points)).all(axis=1)
 
     @cached_property
     def notes(self) -> np.ndarray:

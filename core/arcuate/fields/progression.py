@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arcuate.cohort.grids import NUMBERS
 from arcuate.fields import retest, rules, scores, verdict
 from arcuate.fields.archetypes import NORMAL, Archetypes
 from arcuate.fields.indices import SEVERE_MD
@@ -72,8 +71,7 @@ def _in_range(batch: Batch, maps: Maps) -> np.ndarray:
 
 
 def _analyse(batch: Batch, maps: Maps, archetypes: Archetypes, level: float) -> dict[str, Any]:
-    p = verdict.judge(batch)
-    found = {"progressing": verdict.flagged(p), "p_value": p, "fields": batch.length}
+    found = verdict.judge(batch)
     if batch.dated:
         found["years"] = np.ptp(batch.time, axis=1)
     if batch.length >= RULES["md_trend"].fields:
@@ -87,14 +85,16 @@ def _analyse(batch: Batch, maps: Maps, archetypes: Archetypes, level: float) -> 
             found["plr_nouri"] = rules.two_omitting(batch.time, batch.deviation)
         if batch.mapped:
             found |= _on_the_map(batch, maps, archetypes)
-    return found | {"note": _notes(batch, maps)}
+    return found | {
+        "note": [f"{ours} {more}".strip() for ours, more in zip(found["note"], _notes(batch, maps), strict=True)]
+    }
 
 
 def _notes(batch: Batch, maps: Maps) -> np.ndarray:
     """Why a figure is absent."""
     said = []
     if batch.length < FEWEST:
-        said += [verdict.too_few(batch.length), "Slopes need 3 fields, AGIS and CIGTS 5, and the other rules 4."]
+        said.append("Slopes need 3 fields, AGIS and CIGTS 5, and the other rules 4.")
     elif batch.length < RULES["agis"].fields and batch.mapped:
         said.append("The AGIS and CIGTS rules need 5 fields.")
     said += [_UNDATED] * (not batch.dated and batch.length > 1)
@@ -104,17 +104,11 @@ def _notes(batch: Batch, maps: Maps) -> np.ndarray:
 
 
 def eye_table(series: Series, archetypes: Archetypes, level: float, progress: Progress = silent) -> pd.DataFrame:
-    eyes, done = series.maps.cohort.eyes, 0
-    table = {name: np.full(len(eyes), np.nan, object if name in _WORDS else float) for name in (*_NUMBERS, *_WORDS)}
-    table["fields"][:], table["note"][:] = 0, ""
-    for batch in series.batches():
-        progress(done / len(eyes))
-        for name, values in _analyse(batch, series.maps, archetypes, level).items():
-            table[name][batch.eyes] = values
-        done += len(batch.eyes)
-    table["note"] = np.array([" ".join(filter(None, own)) for own in zip(table["note"], series.notes, strict=True)])
-    kinds = dict.fromkeys(_WORDS, "str") | {"fields": int}
-    return pd.concat([eyes, pd.DataFrame(table).astype(kinds)], axis=1)
+    columns: dict[str, type] = {**dict.fromkeys(_NUMBERS, float), "fields": int, **dict.fromkeys(_WORDS, str)}
+    table = verdict.for_each_eye(
+        series, columns, lambda batch: _analyse(batch, series.maps, archetypes, level), progress
+    )
+    return pd.concat([series.maps.cohort.eyes, table], axis=1)
 
 
 def point_table(series: Series) -> pd.DataFrame:
@@ -123,14 +117,14 @@ def point_table(series: Series) -> pd.DataFrame:
     for batch in series.batches():
         if batch.length < RULES["plr"].fields:
             continue
-        line, count = rules.lines(batch.time, batch.deviation), batch.deviation.shape[2]
+        line = rules.lines(batch.time, batch.deviation)
         run = np.full(line.slope.shape, np.nan)
         if batch.mapped:
             judged = _in_range(batch, series.maps)
             run[judged] = retest.runs(series.maps.sensitivity[batch.rows], batch.deviation)[judged]
         columns = {
-            "eye_index": batch.eyes.repeat(count),
-            "point": np.tile(NUMBERS if batch.standard else np.arange(1, count + 1), len(batch.eyes)),
+            "eye_index": batch.eyes.repeat(len(batch.points)),
+            "point": np.tile(batch.points, len(batch.eyes)),
             "slope": line.slope.ravel() if batch.dated else np.nan,
             "p_value": line.p.ravel(),
             "event_run": run.ravel(),

@@ -4,15 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
+from arcuate.cohort.grids import NUMBERS
 from arcuate.errors import InputError
 from arcuate.fields.maps import Maps
 
 MAX_FIELDS = 200
 _BATCH = 256
+_MAPPED, _WITHOUT_AGE, _OTHER_GRID = range(3)  # the kinds of field; an eye is followed on the first kind that it has
 _NO_AGEING = "Ageing cannot be allowed for: give dates, the age at each visit, or the months between fields."
 
 
@@ -44,6 +47,7 @@ class Selection:
 class Batch:
     eyes: np.ndarray  # [eyes], their numbers in the cohort
     rows: np.ndarray  # [eyes, fields], the cohort's
+    points: list[int]  # their numbers
     time: np.ndarray  # [eyes, fields], years; where `dated` is false, visits are taken as half a year apart
     deviation: np.ndarray  # [eyes, fields, points], free of normal ageing
     normal: np.ndarray  # [eyes, 1, points]; added to `deviation`, it gives sensitivity at the eye's mean age
@@ -78,19 +82,19 @@ class Series:
         """The eyes' rows, under what their batch has in common; and a note for each eye."""
         maps, (time, dated), age = self.maps, self._time, self.maps.column("age")
         standard, other = ~np.isnan(maps.sensitivity[:, 0]), ~np.isnan(maps.other)
-        kinds, treated = (maps.mapped, standard, other.any(axis=1)), maps.column("intervention") == 1
+        kinds = {_MAPPED: maps.mapped, _WITHOUT_AGE: standard, _OTHER_GRID: other.any(axis=1)}
+        treated = maps.column("intervention") == 1
         groups, notes = defaultdict(list), []
         for own in np.split(np.arange(len(time)), np.flatnonzero(np.diff(maps.cohort.eye_index)) + 1):
             tested = own[self.chosen[own]]
-            kind = next((k for k, whole in enumerate(kinds) if whole[tested].any()), 0)
+            kind = next((k for k, whole in kinds.items() if whole[tested].any()), _MAPPED)
             rows = tested[kinds[kind][tested]]
-            said = [f"{len(tested) - len(rows)} of its fields lack points or an age, and were left out."]
-            said *= len(rows) < len(tested)
+            said = [f"Fields left out for missing points: {len(tested) - len(rows)}."] * (len(rows) < len(tested))
             if doubtful := int((maps.unreliable[rows] == 1).sum()):
-                said.append(f"{doubtful} of its fields {'are' if doubtful > 1 else 'is'} unreliable.")
+                said.append(f"Unreliable fields included: {doubtful}.")
             if len(rows) > 1 and treated[rows[0] : rows[-1]].any():
                 said.append("Treatment changed within this series; consider a new baseline.")
-            ages_known = kind == 0 and not (np.isnan(maps.device_td[rows, 0]).any() and np.ptp(age[rows]) == 0)
+            ages_known = kind == _MAPPED and not (np.isnan(maps.device_td[rows, 0]).any() and np.ptp(age[rows]) == 0)
             if not len(rows):
                 said.append("It has no whole field to analyse.")
             elif len(rows) > MAX_FIELDS:
@@ -100,7 +104,9 @@ class Series:
             elif len(rows) > 1 and time[rows[0]] == time[rows[-1]]:
                 said.append("Its fields all have the same time. Give their dates.")
             else:
-                groups[len(rows), bool(dated[rows[0]]), kind, other[rows[0]].tobytes() * (kind == 2)].append(rows)
+                groups[len(rows), bool(dated[rows[0]]), kind, other[rows[0]].tobytes() * (kind == _OTHER_GRID)].append(
+                    rows
+                )
             notes.append(" ".join(said))
         return groups, notes
 
@@ -111,18 +117,18 @@ class Series:
     def batches(self) -> Iterator[Batch]:
         """Eyes that cannot be followed are in none, and their note says why."""
         maps = self.maps
-        for (_, dated, kind, points), members in self._plan[0].items():
+        for (_, dated, kind, used), members in self._plan[0].items():
+            standard, own = kind != _OTHER_GRID, np.frombuffer(used, bool)
+            points = NUMBERS if standard else [int(name.split("_")[1]) for name in compress(maps.other_names, own)]
+            ageing = maps.normals.ageing if standard else maps.normals.ageing.mean()
             for start in range(0, len(members), _BATCH):
                 rows = np.array(members[start : start + _BATCH])
-                time = self._time[0][rows]
-                seen = maps.other[rows][..., np.frombuffer(points, bool)] if kind == 2 else maps.sensitivity[rows]
-                ageing = maps.normals.ageing.mean() if kind == 2 else maps.normals.ageing
+                eyes, time = maps.cohort.eye_index[rows[:, 0]], self._time[0][rows]
+                seen = maps.sensitivity[rows] if standard else maps.other[rows][..., own]
                 elapsed = (time - time.mean(axis=1, keepdims=True))[..., None]
-                deviation = maps.td[rows] if kind == 0 else seen - ageing * elapsed
+                deviation = maps.td[rows] if kind == _MAPPED else seen - ageing * elapsed
                 normal = (seen - deviation).mean(axis=1, keepdims=True)
-                yield Batch(
-                    maps.cohort.eye_index[rows[:, 0]], rows, time, deviation, normal, dated, kind < 2, kind == 0
-                )
+                yield Batch(eyes, rows, points, time, deviation, normal, dated, standard, kind == _MAPPED)
 
     def by_eye(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table from the batches in the cohort's order, with `patient_id` and `eye` for its `eye_index`."""

@@ -1,6 +1,9 @@
 """Our verdict on whether an eye is getting worse: one permutation test, which flags at most 5% of stable eyes."""
 
+from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import compress
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,13 +13,12 @@ from arcuate.fields import evidence, fitted
 from arcuate.fields.maps import Maps
 from arcuate.fields.orders import ALPHA, FEWEST, p_value, poplr
 from arcuate.fields.series import Batch, Series
+from arcuate.progress import Progress, silent
 
 # Our normals' rate of ageing is an estimate from 91 people, so loss must outrun it by about its standard error.
 ALLOWANCE = 0.01  # dB a year
-
-
-def too_few(length: int) -> str:
-    return f"A verdict needs {FEWEST} fields, and it has {length}."
+SUDDEN = "The latest field is much worse than those before it. One field cannot confirm that: repeat it soon."
+_AT_FLOOR = "Most points are near 0 dB, where this grid cannot show more loss."
 
 
 def p_values(time: np.ndarray, sensitivity: np.ndarray, standard: bool = True) -> np.ndarray:
@@ -30,22 +32,47 @@ def p_values(time: np.ndarray, sensitivity: np.ndarray, standard: bool = True) -
     return np.array([p_value(partial(evidence.total, own), years) for own, years in zip(eyes, time, strict=True)])
 
 
-def judge(batch: Batch) -> np.ndarray:
-    if batch.length < FEWEST:
-        return np.full(len(batch.eyes), np.nan)
-    return p_values(batch.time, batch.deviation + batch.normal, batch.standard)
+def _fell_at_last(sensitivity: np.ndarray) -> np.ndarray:
+    """One bad field can be put last by chance in one order of n, so no permutation test sees it, however bad it is."""
+    last, before = sensitivity[:, -1], sensitivity[:, :-1]
+    whole = last.mean(axis=1) <= np.median(before.mean(axis=2), axis=1) - 3
+    return whole | ((last <= before.min(axis=1) - 10).sum(axis=1) >= 4)
 
 
-def flagged(p: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(p), np.nan, p < ALPHA)
+def judge(batch: Batch) -> dict[str, Any]:
+    """`progressing`, `p_value`, `fields`, and a `note` on what the verdict cannot see."""
+    sensitivity, eyes = batch.deviation + batch.normal, len(batch.eyes)
+    short = batch.length < FEWEST
+    p = np.full(eyes, np.nan) if short else p_values(batch.time, sensitivity, batch.standard)
+    remarks = {
+        SUDDEN: ~(p < ALPHA) & (batch.length > 1 and _fell_at_last(sensitivity.clip(0))),
+        f"A verdict needs {FEWEST} fields, and it has {batch.length}.": np.full(eyes, short),
+        _AT_FLOOR: (p >= ALPHA) & (np.median(sensitivity.mean(axis=1), axis=1) < 5),
+    }
+    notes = [" ".join(compress(remarks, own)) for own in zip(*remarks.values(), strict=True)]
+    return {"progressing": np.where(short, np.nan, p < ALPHA), "p_value": p, "fields": batch.length, "note": notes}
+
+
+def for_each_eye(
+    series: Series, columns: Mapping[str, type], analyse: Callable[[Batch], dict[str, Any]], progress: Progress = silent
+) -> pd.DataFrame:
+    """The batches' results in the order of the cohort's eyes, empty where an eye has none."""
+    eyes, done = len(series.notes), 0
+    table = {name: np.full(eyes, np.nan, object if kind is str else float) for name, kind in columns.items()}
+    table["fields"][:], table["note"][:] = 0, ""
+    for batch in series.batches():
+        progress(done / eyes)
+        for name, values in analyse(batch).items():
+            table[name][batch.eyes] = values
+        done += len(batch.eyes)
+    table["note"][:] = [" ".join(filter(None, own)) for own in zip(table["note"], series.notes, strict=True)]
+    return pd.DataFrame(
+        {name: pd.Series(table[name], dtype="str" if kind is str else kind) for name, kind in columns.items()}
+    )
 
 
 def verdicts(cohort: Cohort) -> pd.DataFrame:
     """For each of `cohort.eyes`: `progressing` (1, 0, or NaN if it cannot be judged), `p_value`, `fields`, `note`."""
-    series = Series(Maps(cohort))
-    p, fields, notes = np.full(len(cohort.eyes), np.nan), np.zeros(len(cohort.eyes), int), list(series.notes)
-    for batch in series.batches():
-        p[batch.eyes], fields[batch.eyes] = judge(batch), batch.length
-        for eye in batch.eyes if batch.length < FEWEST else []:
-            notes[eye] = f"{too_few(batch.length)} {notes[eye]}".strip()
-    return pd.DataFrame({"progressing": flagged(p), "p_value": p, "fields": fields, "note": notes})
+    return for_each_eye(
+        Series(Maps(cohort)), {"progressing": float, "p_value": float, "fields": int, "note": str}, judge
+    )

@@ -66,7 +66,7 @@ class Simulator:
         chosen = self.courses.only(rng.integers(len(self.courses.start), size=eyes))
         flip = rng.random((eyes, 1)) < 0.3
         start, slope = (np.where(flip, own[:, MIRROR], own) for own in (chosen.at(0), chosen.slope))
-        start = start + rng.uniform(0, 3, (eyes, 1))
+        start = start + rng.normal(0, 0.7, (eyes, 1))
         blend = rng.uniform(0, 0.6, (eyes, 1))
         slope = ((1 - blend) * slope + blend * slope @ _AROUND).clip(max=0)
         noise = np.interp(chosen.at(0.5) + chosen.normal, SENSITIVITIES, fitted.shipped("retest")["noise"].std(axis=1))

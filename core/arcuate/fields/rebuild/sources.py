@@ -60,8 +60,13 @@ def courses() -> Courses:
     )
     eyes = pd.read_csv(_path("uwhvf", "Series_Summary.csv"))
     eyes = eyes.set_axis(eyes["PatID"].astype(str) + "_" + eyes["Eye"]).loc[start.index]
-    about = (eyes[name].to_numpy() for name in ("PatID", "N_fields", "Follow_up_length"))
-    normal = shipped_normals().expected(eyes["Baseline_Age"].to_numpy())
-    every = Courses(*about, normal, start.to_numpy(), slope.to_numpy())  # type: ignore[call-arg]
+    patient, fields, years = (eyes[name].to_numpy() for name in ("PatID", "N_fields", "Follow_up_length"))
+    age, ours = eyes["Baseline_Age"].to_numpy(), shipped_normals()
+    # UWHVF's deviations are from normal values 2 dB above ours, which its full rows reveal. They are moved to ours.
+    rows = Maps(read(_path("uwhvf", "VF_Data_15_rows.csv")))
+    ageing, at_birth = np.polyfit(rows.column("age"), rows.measured - rows.device_td, 1)
+    normal = ours.expected(age)
+    start, slope = start.to_numpy() + at_birth + ageing * age[:, None] - normal, slope.to_numpy() + ageing - ours.ageing
+    every = Courses(patient, fields, years, normal, start, slope)
     possible = np.maximum(every.at(0), every.at(1)).max(axis=1) < 8  # trigger-happy tests see more than an eye can
-    return every.only(possible & (eyes["Baseline_Age"].to_numpy() >= 18))
+    return every.only(possible & (age >= 18))

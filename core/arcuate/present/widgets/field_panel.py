@@ -12,6 +12,7 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.fields.archetypes import Archetypes, shipped_archetypes
 from arcuate.fields.indices import SEVERE_MD
 from arcuate.fields.maps import Maps
+from arcuate.fields.verdict import SUDDEN
 from arcuate.present import field_tables, field_wording
 from arcuate.present.figures import field_maps, field_trends
 from arcuate.present.widgets.display import caption, chart, plain, warn
@@ -65,8 +66,11 @@ def _eye(eye: Cohort, side: str, archetypes: Archetypes, key: str) -> None:
         f"**{plain(field_wording.verdict(result))}** {plain(field_wording.agreement(result))}",
         icon=":material/trending_down:" if result["progressing"] == 1 else ":material/info:",
     )
+    warn(SUDDEN * (SUDDEN in result["note"]))
     caption(
-        result["note"], field_wording.PROMISE, "The side is not given, so maps are drawn as a right eye's." * (not side)
+        result["note"].replace(SUDDEN, ""),
+        field_wording.PROMISE,
+        "The side is not given, so maps are drawn as a right eye's." * (not side),
     )
     eye = only(eye, Maps(eye).tested)
     maps, fields = Maps(eye), api.fields(eye, archetypes=archetypes)
