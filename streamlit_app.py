@@ -2,13 +2,15 @@
 
 import streamlit as st
 
-from arcuate.present.widgets.workspace import MIDDLEWARE
+from arcuate.present.widgets import access
+from arcuate.store import faults
 
 
 def main() -> None:
     st.set_page_config(page_title="Arcuate", layout="wide", initial_sidebar_state=200)
     # No page has an icon: Streamlit would fetch it from Google for the browser's tab.
-    st.navigation(
+    admitted = access.admitted()
+    page = st.navigation(
         {
             "For clinicians": [
                 st.Page("pages/patient.py", title="Patient", default=True),
@@ -24,8 +26,12 @@ def main() -> None:
                 st.Page("pages/thresholds.py", title="Thresholds"),
                 st.Page("pages/models.py", title="Models"),
             ],
-        }
-    ).run()
+        },
+        position="sidebar" if admitted else "hidden",
+    )
+    if admitted:
+        page.run()
 
 
-app = st.App(main, middleware=MIDDLEWARE)
+faults.keep_values_out_of("streamlit.error_util")
+app = st.App(main, middleware=access.MIDDLEWARE)

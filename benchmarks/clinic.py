@@ -139,7 +139,10 @@ def schedule():
     for running, title in enumerate(("The next field", "A field 3 dB down", "Two such fields running")):
         delays = [mean_of(courses.delays(md, slopes, plan, running)) for plan in (ours, fixed)]
         ours_, theirs = bootstrap(dict(enumerate(delays)), pd.factorize(source)[0], SEED).values()
-        cells = [figure(**estimate(one).model_dump(), decimals=n) for one, n in ((ours_, 1), (theirs, 1), (1 - ours_ / theirs, 2))]
+        cells = [
+            figure(**estimate(one).model_dump(), decimals=n)
+            for one, n in ((ours_, 1), (theirs, 1), (1 - ours_ / theirs, 2))
+        ]
         row(title, f"{ours.sum(axis=1).mean():.1f}, {fixed.sum(axis=1).mean():.1f}", *cells)
 
 

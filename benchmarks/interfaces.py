@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 import browser
 from arcuate import api
-from arcuate.cohort.entry import example_eye, one_eye
+from arcuate.cohort.entry import example_patient
 from arcuate.cohort.write import write_csv
 
 
@@ -95,10 +95,10 @@ def main_job():
     model = api.train(grape, "iop-reduction")
 
     def patient():
-        eye = one_eye(*example_eye())
+        eye = example_patient()
         return (
             api.predict("iop-reduction", eye),
-            api.forecast(eye),
+            api.assess(eye),
             [api.explanation(name, eye) for name in ("iop-reduction", "md-forecast")],
         )
 
@@ -110,7 +110,7 @@ def main_job():
         ("explain", "SHAP for every eye", lambda: api.explain(model, grape), ("explain", "iop-reduction", GRAPE)),
         ("lofo", "LOFO", lambda: api.lofo(grape, "iop-reduction"), ("lofo", GRAPE, *task)),
         ("leaderboard", "Leaderboard", lambda: api.leaderboard(grape, "iop-reduction"), ("leaderboard", GRAPE, *task)),
-        ("patient", "One patient, both answers explained", patient, None),
+        ("patient", "One patient's answers", patient, None),
     ]:
         row(title, seconds(work, runs=3)[0], command(*arguments)[0] if arguments else "", on_page[name])
     print(f"\nThe app's peak memory over that path: {peak} MB.")
@@ -122,7 +122,13 @@ def sizes():
         files = [folder / f"{patients}.csv" for patients in (20, 2000, 62_500)]
         for file in files:
             file.write_text(write_csv(api.example("clinic", patients=int(file.stem), seed=7).frame))
-        for verb, *rest in (("read",), ("forecast",), ("predict", "iop-reduction"), ("train", "--task=iop-reduction")):
+        for verb, *rest in (
+            ("read",),
+            ("forecast",),
+            ("assess",),
+            ("predict", "iop-reduction"),
+            ("train", "--task=iop-reduction"),
+        ):
             row(f"`{verb}`", *("{:.1f} ({})".format(*command(verb, *rest, file)) for file in files))
         heading("The progression paper's protocol", "Seconds", "Peak MB")
         files[0].write_text(write_csv(api.example("progression", seed=7).frame))

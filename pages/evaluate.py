@@ -1,5 +1,8 @@
+from collections.abc import Callable
+
 import streamlit as st
 
+from arcuate.model import Model
 from arcuate.present import wording
 from arcuate.present.widgets import evaluating
 from arcuate.present.widgets.cards import choose_model
@@ -10,7 +13,7 @@ model = choose_model(lambda card: card.kind != "forecast", "There is no model to
 warn(*wording.cautions(model.card))
 caption(wording.provenance(model.card), model.card.verdict if model.card.useful else "")
 
-views = {
+views: dict[str, Callable[[Model], None]] = {
     "Plots": evaluating.plots,
     "Subgroups": evaluating.subgroups,
     "Leaderboard": evaluating.leaderboard,

@@ -1,7 +1,7 @@
 import streamlit as st
 
 from arcuate.present import wording
-from arcuate.present.widgets import explaining
+from arcuate.present.widgets import explaining, loading
 from arcuate.present.widgets.cards import choose_model, to_images_page
 from arcuate.present.widgets.display import warn
 from arcuate.present.widgets.workspace import require_cohort
@@ -17,7 +17,7 @@ warn(*wording.cautions(model.card))
 shap, lofo = st.tabs(
     ["SHAP: what the model uses", "LOFO: what it cannot do without"], key="explain-tab", on_change="rerun"
 )
-if shap.open:
+if shap.open and loading.fits(model, cohort):
     with shap:
         explaining.shap_values(model, cohort)
 if lofo.open:

@@ -47,6 +47,9 @@ with showing:
             icon=":material/download:",
             disabled=bool(why_not_exported(model.card)),
         )
+        if library.is_private(model.card.id) and st.button("Share with everyone here", icon=":material/group:"):
+            api.share_model(model.card.id)
+            st.rerun()
         with st.popover(
             "Delete",
             icon=":material/delete:",
@@ -58,4 +61,7 @@ with showing:
                 st.rerun()
     if reason := why_not_exported(model.card):
         caption(reason)
+    caption(
+        "Only you can see this model." if library.is_private(model.card.id) else "Everyone here can use this model."
+    )
     show_card(model.card)

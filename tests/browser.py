@@ -18,12 +18,16 @@ CHROMIUM = os.environ.get("ARCUATE_CHROMIUM") or shutil.which("chromium") or shu
 expect.set_options(timeout=60_000)
 
 
-@contextmanager
-def server(home, command=("arcuate", "app", "--no-browser", "--port")):
-    """The app's address and process. It starts outside the checkout, so its settings must travel with it."""
+def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def server(home, command=("arcuate", "app", "--no-browser", "--port"), port=None):
+    """The app's address and process. It starts outside the checkout, so its settings must travel with it."""
+    port = port or free_port()
     with tempfile.TemporaryDirectory() as elsewhere:
         environment = os.environ | {"ARCUATE_HOME": str(home)}
         process = subprocess.Popen([sys.executable, "-m", *command, str(port)], env=environment, cwd=elsewhere)
@@ -64,6 +68,10 @@ def go(page, title):
 def press(page, name):
     page.get_by_role("button", name=name).first.click()
     settle(page)
+
+
+def csv(text, name="eyes.csv"):
+    return {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
 
 
 def upload(page, file):

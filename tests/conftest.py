@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ from playwright.sync_api import expect
 
 import browser
 from arcuate import api
+from arcuate.cli import commands
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = Path(os.environ.get("ARCUATE_DATA") or ROOT.parent / "shared" / "data").resolve()
@@ -98,8 +100,23 @@ def page(app):
     )
     page = context.new_page()
     page.goto(url)
-    expect(page.get_by_text("Nothing is stored")).to_be_visible()
+    expect(page.get_by_text("Nothing is stored unless")).to_be_visible()
     browser.settle(page)
     yield page
     context.close()
     assert not outside
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def command(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["arcuate", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            commands.main()
+        output = capsys.readouterr()
+        assert ended.value.code == status, output.err
+        return output
+
+    return command

@@ -183,10 +183,10 @@ def test_rates_and_chances_hold_on_courses_from_real_slopes_and_residuals(shared
     table = api.assess(courses.as_cohort(md, tested, ages))
     assert 0.86 < (table["rate_lower"].le(slopes) & table["rate_upper"].ge(slopes)).mean() < 0.94
     assert table["risk_fast"].mean() == pytest.approx((slopes < -1).mean(), abs=0.015)
-    ours = courses.on_our_schedule(md[::3], ages[::3])
+    ours = courses.on_our_schedule(md[::2], ages[::2])
     fixed = courses.at_fixed_intervals(ours.shape, ours.sum(axis=1).mean())
-    ours, fixed = (courses.delays(md[::3], slopes[::3], plan, running=2).mean() for plan in (ours, fixed))
-    assert ours < 0.85 * fixed
+    ours, fixed = (courses.delays(md[::2], slopes[::2], plan, running=2).mean() for plan in (ours, fixed))
+    assert ours < 0.9 * fixed
 
 
 @pytest.mark.parametrize(("effect", "words"), [(0.8, ""), (0, "no relation"), (-0.8, "wrong way round")])

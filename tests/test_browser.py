@@ -13,11 +13,7 @@ from arcuate.cohort.variables import variable
 from arcuate.cohort.write import write_csv
 from arcuate.decide.exclusions import BY_EYE, BY_PERSON
 from arcuate.present import wording
-from browser import choose, fill, go, metric, press, settle, train, type_cell, upload
-
-
-def csv(text, name="eyes.csv"):
-    return {"name": name, "mimeType": "text/csv", "buffer": text.encode()}
+from browser import choose, csv, fill, go, metric, press, settle, train, type_cell, upload
 
 
 def slide(page, label, steps):
@@ -62,21 +58,22 @@ def test_the_main_job_on_grape(page, grape_file):
 
     go(page, "Patient")
     fill(page, "Age at the last visit", 61)
-    type_cell(page, 0, 0.45, 200)
+    type_cell(page, 0, 0.34, 200)
     expect(page.get_by_text("IOP of 200 is not possible")).to_be_visible()
     for row, visit in enumerate([("2022-03-01", 24, -4.5), ("2024-03-01", 19, -6)]):
-        for across, value in zip((0.15, 0.45, 0.62), visit, strict=True):
+        for across, value in zip((0.16, 0.34, 0.46), visit, strict=True):
             type_cell(page, row, across, value)
     eye = b"id,date,iop,md,age\na,2022-03-01,24,-4.5,\na,2024-03-01,19,-6,61"
     fall, md = api.predict("iop-reduction", eye)["prediction"].item(), api.forecast(eye, [5])["md"].item()
     go(page, "Models")
     go(page, "Patient")  # what was typed is still there
+    expect(page.get_by_text(f"MD in 5 years: {wording.number(md)} dB")).to_be_visible()
+    page.get_by_role("tab", name="Predicted IOP fall").click()
     expect(metric(page, "Later readings")).to_have_text(wording.pressure_change(fall))
-    expect(metric(page, "MD in 5 years")).to_have_text(f"{wording.number(md)} dB")
-    expect(page.get_by_test_id("stPlotlyChart")).to_have_count(3)
     fill(page, "Age at the last visit", 95)
     expect(page.get_by_text("Age is outside the training data").first).to_be_visible()
     fill(page, "Age at the last visit", 61)
+    page.get_by_role("tab", name="Your models").click()
     press(page, "Models")
     choose(page, "Your progression", "Progression · VF")
     expect(metric(page, "Decision")).to_have_text("Negative")
@@ -254,10 +251,11 @@ def test_bad_uploads_lose_nothing_and_text_stays_text(page, app):
 
 def test_the_example_patient_is_marked_until_it_is_cleared(page):
     press(page, "Load an example")
-    expect(page.get_by_text("a simulated patient")).to_be_visible()
-    expect(page.get_by_role("heading", name="(example)")).to_have_count(2)
+    expect(page.get_by_text(wording.SIMULATED)).to_be_visible()
+    expect(page.get_by_text("Is it worsening? Yes")).to_be_visible()
     press(page, "New patient")
-    expect(page.get_by_test_id("stMetric")).to_have_count(0)
+    expect(page.get_by_text("Is it worsening? —")).to_have_count(2)
+    expect(page.get_by_text(wording.SIMULATED)).to_have_count(0)
     assert {field.input_value() for field in page.get_by_role("spinbutton").all()} == {""}
 
 

@@ -7,22 +7,6 @@ import pandas as pd
 import pytest
 
 from arcuate import api
-from arcuate.cli import commands
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["arcuate", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            commands.main()
-        output = capsys.readouterr()
-        assert ended.value.code == status, output.err
-        return output
-
-    return command
 
 
 def table(output):
@@ -135,3 +119,43 @@ def test_reading_imports_neither_torch_nor_streamlit():
     assert result.stdout == b"patient_id,eye,iop\nx,,18.0\n"
     assert b" torch\n" not in result.stderr
     assert b" streamlit\n" not in result.stderr
+
+
+def test_the_clinicians_commands(run, tmp_path, empty_home):
+    (tmp_path / "a.csv").write_text(run("example", "clinic", "--patients", 3).out)
+    assessed = table(run("assess", "a.csv", "--floor", -15))
+    assert list(assessed)[:2] == ["patient_id", "eye"]
+    expected = api.assess("a.csv", rules=api.Rules(floor=-15))
+    for name in ("target_iop", "needed_reduction", "risk_fast", "next_test_months", "urgent"):
+        assert assessed[name].tolist() == pytest.approx(expected[name].tolist())
+    assert assessed["md_5y"].tolist() == pytest.approx(table(run("forecast", "a.csv", "--years", 5))["md"].tolist())
+    assert table(run("assess", "a.csv", "--table", "worklist"))["priority"].is_monotonic_increasing
+    assert "GRAPE" in run("forecast", "a.csv", "--measure", "iop").err
+    run("report", "a.csv", "--patient", "SIM-2", "--out", "r.pdf")
+    assert (tmp_path / "r.pdf").read_bytes().startswith(b"%PDF")
+    assert "Name one" in run("report", "a.csv", "--out", "r.html", status=2).err
+    assert json.loads(run("rules", "--set", "latest_test=9").out)["latest_test"] == 9
+    run("record", "a.csv", "--patient", "SIM-2", "--eye", "od", "--override", "frail", "--target", 18)
+    assert table(run("audit", "--search", "frail"))["chosen_target"].tolist() == [18]
+    assert table(run("monitor", "a.csv", "--table", "overrides"))["value"][0] == 1
+
+
+def test_a_mapping_is_saved_for_the_next_export(run, tmp_path, empty_home):
+    (tmp_path / "may.csv").write_text("id,Druck,MD,Alt\na,21,4.5,x\nb,18,9.1,y\nc,16,7,z")
+    (tmp_path / "june.csv").write_text("id,Druck,MD\nd,30,1.2")
+    (tmp_path / "july.csv").write_text("id,Druck,MD\nd,30,-8.2")
+    run(
+        "read",
+        "may.csv",
+        "--map",
+        "Druck=iop",
+        "--map",
+        "Alt=ignore",
+        "--answer",
+        "md.sign=defect",
+        "--save-mapping",
+        "Ward 3",
+    )
+    assert run("read", "june.csv", "--mapping", "ward 3").out == "patient_id,eye,iop,md\nd,,30.0,-1.2\n"
+    assert "mostly negative" in run("read", "july.csv", "--mapping", "ward 3", status=2).err
+    assert "up to 60 letters" in run("read", "june.csv", "--save-mapping", "../x", status=2).err

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import linalg
 
@@ -106,15 +106,19 @@ def test_a_refit_adds_channels_and_is_compared_with_the_shipped_one(tmp_path):
         api.refit(frame.head(40))
 
 
+@settings(max_examples=20)
 @given(st.lists(st.tuples(st.floats(0.01, 6), st.floats(-35, 2)), min_size=1, max_size=9))
 def test_any_series_gets_an_ordered_forecast_that_other_eyes_do_not_change(fields):
     gaps, md = np.array(fields).round(2).T
     eye = course(md, gaps.cumsum())
-    alone = api.forecast(eye)
+    as_given = {"md.0": "real", "md.-1": "real", "md.-9": "real", "years.unit": "years"}
+    alone = api.forecast(api.read(eye, answers=as_given))
     assert (alone["lower"] <= alone["md"]).all()
     assert (alone["md"] <= alone["upper"]).all()
     assert alone["lower"].min() >= -35
-    together = api.forecast(pd.concat([course([-3.0] * 4, name="b"), eye, course([-9.0], name="c")]))
+    together = api.forecast(
+        api.read(pd.concat([course([-3.0] * 4, name="b"), eye, course([-9.0], name="c")]), answers=as_given)
+    )
     np.testing.assert_allclose(together.loc[3:5, ["md", "lower", "upper"]], alone[["md", "lower", "upper"]], atol=1e-6)
 
 

@@ -93,6 +93,14 @@ class Cutoffs(Value):
         return self
 
 
+class ScoreGroup(Value):
+    """Held-out examples with neighbouring scores, too many for any one to be told."""
+
+    count: int
+    score: float  # the means
+    outcome: float
+
+
 class ImageFacts(Value):
     """What only a model of images has. On its card, the cohort's `eyes` counts images."""
 
@@ -137,6 +145,7 @@ class Card(Value):
     checks: tuple[str, ...] = ()
     further: tuple["Card", ...] = ()  # of a model with several outcomes, those after the first
     cutoffs: Cutoffs | None = None
+    score_summary: tuple[ScoreGroup, ...] = ()  # in an export, in place of the scores
     device: str
     arcuate_version: str
     files: dict[str, Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]] = {}  # part -> SHA-256

@@ -7,6 +7,7 @@ from typing import TypeVar
 import joblib
 import torch
 
+from arcuate.errors import InputError
 from arcuate.progress import Progress
 
 Item = TypeVar("Item")
@@ -23,11 +24,19 @@ def one_thread() -> Iterator[None]:
 
     Ours are small. Split over threads, each waits for the slowest, so a browser busy on one core slows them many
     times over. One thread also adds in one order, so results do not depend on the number of cores.
+
+    All work on tensors passes through here, so this is also where a full GPU is put into words.
     """
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
         yield
+    except torch.OutOfMemoryError as error:
+        torch.cuda.empty_cache()
+        raise InputError(
+            "The GPU ran out of memory. Your cohort and models are unchanged. Try again when it is free, or start "
+            "Arcuate with CUDA_VISIBLE_DEVICES=-1 to use the CPU."
+        ) from error
     finally:
         torch.set_num_threads(before)
 

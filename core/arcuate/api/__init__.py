@@ -8,6 +8,7 @@ from arcuate.api.clinic import assess, consult, forecast, monitor, refit, report
 from arcuate.api.deciding import programme, thresholds, tradeoffs
 from arcuate.api.imaging import *  # noqa: F403
 from arcuate.api.perimetry import *  # noqa: F403
+from arcuate.api.reading import read
 from arcuate.api.reporting import study
 from arcuate.api.training import (
     check,
@@ -23,13 +24,13 @@ from arcuate.api.training import (
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.datasets import dataset
 from arcuate.cohort.examples import example
-from arcuate.cohort.read import read
 from arcuate.decide.rules import Rules
 from arcuate.errors import AmbiguousInputError, InputError
 from arcuate.model import Model
 from arcuate.store.archive import export_model
 from arcuate.store.audit import audit, record
-from arcuate.store.library import delete_model, import_model, list_models, load_model
+from arcuate.store.library import delete_model, import_model, list_models, load_model, share_model
+from arcuate.store.mappings import list_mappings, save_mapping
 from arcuate.store.site import load_rules, save_rules
 
 __all__ = [
@@ -53,6 +54,7 @@ __all__ = [
     "import_model",
     "leaderboard",
     "learning_curve",
+    "list_mappings",
     "list_models",
     "load_model",
     "load_rules",
@@ -68,8 +70,10 @@ __all__ = [
     "refit",
     "report",
     "reverse",
+    "save_mapping",
     "save_rules",
     "scenarios",
+    "share_model",
     "study",
     "thresholds",
     "tradeoffs",

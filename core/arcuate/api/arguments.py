@@ -1,6 +1,9 @@
 """What every verb does with its arguments and its result."""
 
+import hashlib
+import io
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,11 +16,12 @@ from arcuate.errors import InputError
 from arcuate.fields import has_points
 from arcuate.learn.problem import Problem, prepare
 from arcuate.model import Model
-from arcuate.paths import home
 from arcuate.request import Options, Request
 from arcuate.store import format as stored
 from arcuate.store import library
+from arcuate.store.files import write_whole
 from arcuate.store.library import load_model
+from arcuate.store.owners import own_folder
 
 T = TypeVar("T")
 ModelLike = Model | str | Path
@@ -77,7 +81,13 @@ def remembered(name: str, problem: Problem, compute: Callable[[], T], *more: obj
         pd.__version__,
         repr(more),
     )
-    return joblib.Memory(home("cache"), verbose=0).cache(_computed, ignore=["compute"])(key, compute)
+    path = own_folder("cache") / hashlib.sha256(repr(key).encode()).hexdigest()
+    if path.exists():
+        return joblib.load(path)
+    joblib.dump(result := compute(), content := io.BytesIO())
+    with suppress(InputError):  # on a full disk, the result still counts
+        write_whole(path, content.getvalue())
+    return result
 
 
 def trained_once(model_id: str, fit: Callable[[], Model], out: str | Path | None) -> Model:
@@ -85,7 +95,11 @@ def trained_once(model_id: str, fit: Callable[[], Model], out: str | Path | None
     if out is not None:
         stored.check_destination(Path(out))
     if (model := library.readable(library.folder(model_id))) is None:
-        stored.save(with_cutoffs(fit()), library.folder(model_id))
+        fitted = with_cutoffs(fit())
+        if (
+            library.readable(library.folder(model_id)) is None
+        ):  # else another got there first, and may have set cut-offs
+            stored.save(fitted, library.folder(model_id))
         model = stored.load(library.folder(model_id))
     return model if out is None else copied(with_cutoffs(model), out)
 
@@ -107,7 +121,3 @@ def marked(table: pd.DataFrame, *simulated: bool) -> pd.DataFrame:
 def check_level(level: float) -> None:
     if not 0.5 <= level <= 0.99:
         raise InputError(f"An interval's level must be from 0.5 to 0.99, not {level:g}.")
-
-
-def _computed(key: object, compute: Callable[[], T]) -> T:
-    return compute()

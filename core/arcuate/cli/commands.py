@@ -11,7 +11,7 @@ import typer
 
 from arcuate import api
 from arcuate.card import LEVEL
-from arcuate.cli import clinic, fields, images, options
+from arcuate.cli import clinic, fields, images, options, serving
 from arcuate.cli.console import emit, progress_bar, say
 from arcuate.cli.options import Level, Out, shared
 from arcuate.cohort.datasets import DATASETS
@@ -19,6 +19,8 @@ from arcuate.cohort.examples import EXAMPLES
 from arcuate.errors import InputError, quoted
 from arcuate.paths import BUNDLE
 from arcuate.present import wording
+from arcuate.store import faults
+from arcuate.store.files import write_whole
 
 commands = typer.Typer(
     help="Glaucoma cohorts, models and decision support.", no_args_is_help=True, add_completion=False
@@ -34,21 +36,29 @@ Outcome = Annotated[str | None, typer.Option(help="Which of a screening model's 
 def app(
     port: Annotated[int | None, typer.Option(help="By default, the first free one from 8501.")] = None,
     browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
+    host: Annotated[str, typer.Option(help="The address to listen on. Any but loopback needs sign-in.")] = "127.0.0.1",
+    secrets: Annotated[Path | None, typer.Option(help="A TOML file with the [auth] settings for sign-in.")] = None,
 ) -> None:
-    """Start the dashboard, on this computer only."""
+    """Start the dashboard; by default, on this computer only."""
     from streamlit.web import cli
 
     flags = ([f"--server.port={port}"] if port else []) + ([] if browser else ["--server.headless=true"])
-    cli.main(["run", str(BUNDLE / "streamlit_app.py"), *flags])
+    cli.main(["run", str(BUNDLE / "streamlit_app.py"), *flags, *serving.flags(host, secrets)])
 
 
 @commands.command()
 @shared
-def read(cohort: api.Cohort) -> None:
+def read(
+    cohort: api.Cohort,
+    save_mapping: Annotated[str | None, typer.Option(help="Keep --map and --answer under this name.")] = None,
+) -> None:
     """Print the cohort as understood."""
     say(*options.unlisted(cohort))
     if renamed := [f"{quoted(header)} as {name}" for header, name in cohort.mapping.items() if header != name]:
         say(f"Read {', '.join(renamed[:30])}{', …' if renamed[30:] else '.'}")
+    if save_mapping is not None:
+        api.save_mapping(save_mapping, cohort)
+        say(f"Saved. For the next export, use --mapping {quoted(save_mapping)}.")
     emit(cohort.frame)
 
 
@@ -144,7 +154,7 @@ def study(cohort: api.Cohort, settings: Settings, out: Annotated[Path, typer.Opt
     if out.suffix.lower() != ".zip":
         raise InputError(f"--out names a zip file, such as study.zip, not {quoted(out)}.")
     with progress_bar("Writing the report") as progress:
-        out.write_bytes(api.study(cohort, **settings, progress=progress))
+        write_whole(out, api.study(cohort, **settings, progress=progress))
     say(f"Wrote {out}.")
 
 
@@ -245,4 +255,7 @@ def main() -> None:
         commands(prog_name="arcuate")
     except (InputError, OSError) as error:
         say(error)
+        sys.exit(2)
+    except MemoryError as error:
+        say(faults.describe(error))
         sys.exit(2)

@@ -11,6 +11,7 @@ import typer
 
 from arcuate import api, request
 from arcuate.cli.console import say
+from arcuate.cohort.limits import MAX_BYTES
 from arcuate.errors import InputError, quoted
 from arcuate.learn.tasks import TASKS
 from arcuate.present import wording
@@ -48,9 +49,10 @@ def cohort(
     ],
     maps: Annotated[list[str] | None, typer.Option("--map", help="HEADER=VARIABLE, =other or =ignore.")] = None,
     answers: Annotated[list[str] | None, typer.Option("--answer", help="KEY=CHOICE, when asked.")] = None,
+    saved: Annotated[str | None, typer.Option("--mapping", help="A mapping saved by `arcuate read`.")] = None,
 ) -> api.Cohort:
-    source, name = (sys.stdin.buffer.read(), "standard input") if file == "-" else (file, None)
-    found = api.read(source, name=name, mapping=pairs("--map", maps), answers=pairs("--answer", answers))
+    source, name = (sys.stdin.buffer.read(MAX_BYTES + 1), "standard input") if file == "-" else (file, None)
+    found = api.read(source, name=name, mapping=pairs("--map", maps), answers=pairs("--answer", answers), saved=saved)
     say(wording.cohort_size(found), *found.findings[:_SHOWN_FINDINGS])
     if any(finding.level == "problem" for finding in found.findings):
         say(wording.LEFT_OUT)

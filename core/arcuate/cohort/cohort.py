@@ -44,7 +44,8 @@ class Cohort:
     mapping: dict[str, str] = field(default_factory=dict)  # the file's header -> the column it became
     refused: dict[str, np.ndarray] = field(default_factory=dict)  # column -> the rows whose value was refused
     has_ids: bool = True
-    options: tuple[str, ...] = ()  # the corrections and answers it was read with, as the command line takes them
+    corrections: dict[str, str] = field(default_factory=dict)  # what it was read with
+    answers: dict[str, str] = field(default_factory=dict)
     source: str = ""
     made_by: str = ""  # the command that prints it, when it came from no file of the user's
     licence: str = ""
@@ -72,6 +73,12 @@ class Cohort:
         """SHA-256 of the whole content, whatever the file was called or how it was saved."""
         content = pd.util.hash_pandas_object(self.frame, index=False).to_numpy().tobytes()
         return hashlib.sha256(repr((list(self.frame), self.has_ids)).encode() + content).hexdigest()
+
+    @property
+    def options(self) -> list[str]:
+        """Its corrections and answers, as the command line takes them."""
+        given = (("--map", self.corrections), ("--answer", self.answers))
+        return [word for flag, pairs in given for key, value in pairs.items() for word in (flag, f"{key}={value}")]
 
     def has(self, column: str) -> bool:
         return column in self.frame and bool(self.frame[column].notna().any())

@@ -54,9 +54,10 @@ def _download(entry: Dataset) -> Path:
         raise InputError(f"{entry.title} has no direct download. {advice}")
     pooch.get_logger().setLevel("WARNING")
     try:
-        path = Path(pooch.retrieve(entry.url, None, entry.files[-1], home("datasets") / entry.name))
+        path = Path(pooch.retrieve(entry.url, None, entry.files[-1], home("datasets", entry.name)))
     except OSError as error:
         raise InputError(f"{entry.title} could not be downloaded. Check the connection. {advice}") from error
+    path.chmod(0o600)
     try:
         read(path)
     except InputError as error:

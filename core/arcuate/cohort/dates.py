@@ -7,10 +7,11 @@ from arcuate.errors import quoted
 
 _DAY_AND_MONTH = r"^(\d{1,2})\s?[./-]\s?(\d{1,2})\s?[./-]\s?(\d{4}|\d{2})(?:\s.*)?$"
 _EXCEL_EPOCH = pd.Timestamp("1899-12-30")
-_EARLIEST, _LATEST = pd.Timestamp("1950-01-01"), pd.Timestamp("2100-01-01")
+_EARLIEST, _LATEST = {"date": pd.Timestamp("1950"), "birth": pd.Timestamp("1880")}, pd.Timestamp("2100")
 
 
-def parse_dates(text: pd.Series, reading: Reading) -> pd.Series:
+def parse_dates(text: pd.Series, reading: Reading, key: str = "date") -> pd.Series:
+    """`key` begins the keys of its questions: `date`, or `birth`."""
     column = str(text.name)
     codes, distinct = pd.factorize(text)
     spellings = pd.Series(distinct, dtype="str")
@@ -18,11 +19,11 @@ def parse_dates(text: pd.Series, reading: Reading) -> pd.Series:
 
     if iso.str.fullmatch(r"[0-2]\d-(0\d|1[0-2])-([0-2]\d|3[01])").all() and len(iso):
         question = f"Column {quoted(column)} has dates such as {quoted(iso[0])}. Does the year come first or last?"
-        if reading.ask("date.year", question, ["first", "last"]) != "last":
+        if reading.ask(f"{key}.year", question, ["first", "last"]) != "last":
             iso = "20" + iso
     parts = iso.str.extract(_DAY_AND_MONTH).dropna()
     if len(parts):
-        day, month = (0, 1) if _day_first(parts, spellings, column, reading) else (1, 0)
+        day, month = (0, 1) if _day_first(parts, spellings, column, reading, key) else (1, 0)
         year = parts[2].astype(int)
         year = year.where(year >= 100, year + 2000 - 100 * (year + 2000 > pd.Timestamp.now().year))
         iso.loc[parts.index] = year.astype("str") + "-" + parts[month] + "-" + parts[day]
@@ -35,7 +36,16 @@ def parse_dates(text: pd.Series, reading: Reading) -> pd.Series:
     numeric = iso.str.fullmatch(r"\d{4}[./-]\d{1,2}[./-]\d{1,2}|\d{8}")
     worded = iso.str.contains(r"[A-Za-z]{3}") & iso.str.contains(r"\d\D+\d\d|\d{4}")
     dates = pd.to_datetime(iso.where(numeric | worded), format="mixed", errors="coerce", utc=True).dt.tz_localize(None)
-    dates = dates.where(dates.between(_EARLIEST, _LATEST)).astype("datetime64[s]")
+    dates = dates.where(dates.between(_EARLIEST[key], _LATEST)).astype("datetime64[s]")
+    typed = spellings.index.isin(parts.index)
+    if key == "date" and _half_converted(dates[typed].dropna(), dates[~typed].dropna()):
+        question = (
+            f"In column {quoted(column)}, no date stored as a date is past the 12th of its month. That happens when a "
+            "spreadsheet takes the day for the month. Were those dates swapped, or are they right?"
+        )
+        if reading.ask("date.stored", question, ["swapped", "right"]) == "swapped":
+            dates = dates.where(typed, swapped(dates))
+            reading.note("Day and month were swapped back in the dates that were stored as dates.", column)
     values = pd.Series(dates.to_numpy()[codes], index=text.index)
     if (future := values[values > pd.Timestamp.now()]).size:
         reading.note(
@@ -46,7 +56,20 @@ def parse_dates(text: pd.Series, reading: Reading) -> pd.Series:
     return values
 
 
-def _day_first(parts: pd.DataFrame, spellings: pd.Series, column: str, reading: Reading) -> bool:
+def swapped(dates: pd.Series) -> pd.Series:
+    """With day and month exchanged; NaT where that is no date."""
+    text = dates.dt.strftime("%Y-%d-%m")
+    return pd.to_datetime(text, format="%Y-%m-%d", errors="coerce").astype("datetime64[s]")
+
+
+def _half_converted(typed: pd.Series, stored: pd.Series) -> bool:
+    """A spreadsheet in the wrong locale converts the dates that it can, wrongly, and leaves the rest as text."""
+    if stored.empty or stored.dt.day.max() > 12 or stored.dt.day.eq(stored.dt.month).all():
+        return False
+    return bool(typed.dt.day.min() > 12) if len(typed) else len(stored) >= 20 and stored.dt.day.nunique() > 5
+
+
+def _day_first(parts: pd.DataFrame, spellings: pd.Series, column: str, reading: Reading, key: str) -> bool:
     first, second = parts[0].astype(int), parts[1].astype(int)
     day_first, month_first = first.gt(12), second.gt(12)
     if day_first.any() and month_first.any():
@@ -58,4 +81,4 @@ def _day_first(parts: pd.DataFrame, spellings: pd.Series, column: str, reading: 
         return bool(day_first.any())
     example = quoted(spellings[first.ne(second).idxmax()])
     question = f"Column {quoted(column)} has dates such as {example}. Which comes first, the day or the month?"
-    return reading.ask("date.first", question, ["day", "month"]) != "month"
+    return reading.ask(f"{key}.first", question, ["day", "month"]) != "month"

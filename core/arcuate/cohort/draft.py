@@ -1,7 +1,8 @@
 """A file on its way to being a cohort, with the corrections and answers given so far."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import pandas as pd
 
@@ -17,6 +18,13 @@ class Draft:
     tables: list[Table]
     mapping: dict[str, str] = field(default_factory=dict)
     answers: dict[str, str] = field(default_factory=dict)
+
+    def following(self, mapping: dict[str, str], answers: dict[str, str]) -> Self:
+        """With a saved mapping, less its columns that this file lacks."""
+        present = {
+            header: target for header, target in mapping.items() if any(header in table.cells for table in self.tables)
+        }
+        return replace(self, mapping=present, answers=answers)
 
     @cached_property
     def result(self) -> Cohort | InputError:

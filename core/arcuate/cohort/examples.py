@@ -9,7 +9,7 @@ import pandas as pd
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.field_example import field_series
 from arcuate.cohort.read import read
-from arcuate.errors import InputError, quoted
+from arcuate.errors import AmbiguousInputError, InputError, quoted
 
 MAX_PATIENTS = 200_000
 Rng = np.random.Generator
@@ -176,8 +176,10 @@ def example(name: str, *, patients: int | None = None, seed: int = 0) -> Cohort:
     if not 1 <= patients <= MAX_PATIENTS or seed < 0:
         raise InputError(f"An example has 1 to {MAX_PATIENTS:,} patients and a seed of 0 or more.")
     frame = entry.generate(np.random.default_rng(seed), patients).assign(simulated=1)
-    cohort, made_by = (
-        read(frame, name=f"Simulated {name.casefold()}"),
-        f"arcuate example {name.casefold()} --patients {patients} --seed {seed}",
-    )
-    return replace(cohort, findings=(), source="Arcuate's simulator", made_by=made_by)
+    name = name.casefold()
+    try:
+        cohort = read(frame, name=f"Simulated {name}")
+    except AmbiguousInputError as error:  # a few eyes can look odd by chance; the last choice takes values as they are
+        cohort = read(frame, name=f"Simulated {name}", answers={one.key: one.choices[-1] for one in error.questions})
+    made_by = f"arcuate example {name} --patients {patients} --seed {seed}"
+    return replace(cohort, findings=(), answers={}, source="Arcuate's simulator", made_by=made_by)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from arcuate.cohort.names import is_unit, parse_header
 from arcuate.cohort.sheets import Sheet
+from arcuate.errors import InputError
 
 _SEARCHED_ROWS = 30
 _NUMBER = re.compile(r"[-−+]?[\d.,]+")
@@ -49,10 +50,21 @@ def find_table(sheet: Sheet) -> Table:
     candidates = body[body.iloc[:, 0].eq(rows[first][0])]  # pasted exports repeat their header
     body = body.drop(candidates.index[candidates.eq(rows[first]).all(axis=1)])
 
+    if sheet.origin.endswith("commas") and not names[-1]:
+        _check_overflow(body.iloc[:, -1])
     numbers = sheet.cells.index
     header = f"row {numbers[first]}" if first == last else f"rows {numbers[first]} and {numbers[last]}"
     description = f"Read from {sheet.origin}: header in {header}, then {len(body):,} rows.{footer}"
     return Table(sheet.name, body.set_axis(_unique(names), axis=1), description)
+
+
+def _check_overflow(cells: pd.Series) -> None:
+    """A number past the last header means that a comma split a value, and moved the rest of its row along."""
+    if (numbers := cells[cells.str.fullmatch(_NUMBER.pattern)]).size:
+        raise InputError(
+            f"Row {numbers.index[0]} has more values than the header has names. If a decimal comma split a number, "
+            "save the file with semicolons or quotes; otherwise name the last column."
+        )
 
 
 def _known(row: list[str]) -> int:

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import pandas as pd
 
-from arcuate.cohort.names import Header, fold, is_personal, parse_header, position, timed, unit_of, words
+from arcuate.cohort.names import Header, fold, parse_header, position, timed, unit_of, words
+from arcuate.cohort.personal import is_personal
 from arcuate.cohort.points import point_headers
 from arcuate.cohort.reading import Reading
 from arcuate.cohort.variables import VARIABLES
@@ -55,8 +56,8 @@ def map_columns(cells: pd.DataFrame, corrections: Mapping[str, str], reading: Re
             found[loser] = Header(IGNORE)
             reading.note(f"Left out, because {quoted(winner)} is read as {target}.", loser)
     for name, header in found.items():
-        if header.variable == IGNORE and is_personal(name):
-            reading.note("Left out, because it identifies people.", name)
+        if header.variable == IGNORE and name not in corrections and is_personal(name, cells[name]):
+            reading.note("Left out, because it seems to identify people. If it does not, map it to 'other'.", name)
         elif header.variable == OTHER and name not in corrections and (like := _MEASURES & set(words(name))):
             reading.note(f"Kept under its own name, and not read as {min(like).upper()}. Map it if it is that.", name)
     return found
@@ -66,7 +67,7 @@ def _guess(name: str, cells: pd.Series) -> Header:
     header = parse_header(name)
     if header.variable:
         return header
-    if is_personal(name) or name.casefold().startswith("unnamed"):
+    if is_personal(name, cells) or name.casefold().startswith("unnamed"):
         return Header(IGNORE)
     seen = {fold(text) for text in cells.head(1000).unique()} - {""} if len(cells) else set()
     if "glaucoma" in seen and seen <= {"glaucoma", "normal", "healthy", "control"}:

@@ -13,7 +13,7 @@ _UNITS = {
         ("mmhg", "hg", "db", "um", "μm", "micron", "microns", "mm2", "mm3", "d", "dioptres", "diopters"), ""
     ),
     **dict.fromkeys(("years", "year", "yrs", "yr", "y"), "years"),
-    **{unit: unit for unit in ("months", "weeks", "days", "mm", "percent")},
+    **{unit: unit for unit in ("months", "weeks", "days", "mm", "percent", "kpa")},
     "pct": "percent",
 }
 _TIME = re.compile(
@@ -21,10 +21,6 @@ _TIME = re.compile(
     r"\b(?P<leading>m|month|y|year|week|day) ?(?P<after>\d+)\b|\b(?:baseline|initial)\b)"
 )
 _DEVICE_WORDS = {"oct", "vf", "hfa", "humphrey", "goldmann"}
-_PERSONAL = re.compile(
-    r"(patient|first|last|full|given|family|sur|fore)?names?|(patient)?(dob|birth\w*|dateofbirth)|initials|address|"
-    r"(tele)?phone\w*|email|postcode|zip(code)?|nhs\w*|ssn"
-)
 
 
 @dataclass(frozen=True)
@@ -68,10 +64,6 @@ _ALIASES = _aliases()
 
 def is_unit(text: str) -> bool:
     return bool(words(text)) and all(word in _UNITS for word in words(text))
-
-
-def is_personal(text: str) -> bool:
-    return bool(_PERSONAL.fullmatch(fold(text)))
 
 
 def position(text: str) -> tuple[str, str, int | None]:

@@ -9,17 +9,21 @@ import numpy as np
 import pandas as pd
 
 from arcuate.cohort.cohort import LOST_VISIT, Cohort
+from arcuate.cohort.dates import parse_dates
 from arcuate.cohort.devices.exports import open_export, open_folder
+from arcuate.cohort.doubts import settle_doubts
 from arcuate.cohort.fhir import bundle_table, is_bundle
 from arcuate.cohort.headers import Table, find_table
 from arcuate.cohort.layouts import CLOCKS, join_baseline, merge_readings, pick_visit_sheet, to_long
+from arcuate.cohort.limits import check_size
 from arcuate.cohort.mapping import IGNORE, OTHER, check_corrections, map_columns
+from arcuate.cohort.personal import is_birth_date
 from arcuate.cohort.points import settle_points
 from arcuate.cohort.reading import Reading
-from arcuate.cohort.sheets import check_size, frame_sheet, read_sheets
+from arcuate.cohort.sheets import frame_sheet, read_sheets
 from arcuate.cohort.timeline import arrange
 from arcuate.cohort.values import REFUSED, parse_column
-from arcuate.cohort.variables import BLIND_SPOT_G1, KEYS, VARIABLES
+from arcuate.cohort.variables import BLIND_SPOT_G1, DAYS_A_YEAR, KEYS, VARIABLES
 from arcuate.errors import InputError, quoted
 
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
@@ -34,13 +38,12 @@ def read(
     mapping: Mapping[str, str] | None = None,
     answers: Mapping[str, str] | None = None,
 ) -> Cohort:
-    """The cohort in a CSV file, a workbook, a data frame, or a perimeter's exports (a file, a zip or a folder).
-
-    `mapping` corrects columns, as {header: variable, "other" or "ignore"}. `answers` settles the questions of an
-    earlier `AmbiguousInputError`, as {key: choice}.
-    """
-    name = name or (Path(source).name if isinstance(source, str | Path) else "Unnamed cohort")
+    name = name or name_of(source)
     return read_tables(open_tables(source, name), name, mapping or {}, answers or {})
+
+
+def name_of(source: Source) -> str:
+    return Path(source).name if isinstance(source, str | Path) else "Unnamed cohort"
 
 
 def open_tables(source: Source, name: str) -> list[Table]:
@@ -98,7 +101,7 @@ def read_tables(tables: list[Table], name: str, mapping: Mapping[str, str], answ
     frame = _one_table(frames, reading)
     if "patient_id" not in frame:
         frame = frame.assign(patient_id=_row_ids(frame, reading))
-    frame = arrange(frame, reading)
+    frame = arrange(settle_doubts(frame, reading), reading)
     reading.stop_if_stuck()
     reading.sheet = ""
     has_ids = not frame["patient_id"].str.fullmatch(rf"{_UNKNOWN_PATIENT}\d+").all()
@@ -117,9 +120,7 @@ def read_tables(tables: list[Table], name: str, mapping: Mapping[str, str], answ
     order = [column for column in VARIABLES if column in frame] + [
         column for column in frame if column not in VARIABLES
     ]
-    given = (("--map", mapping), ("--answer", answers))
-    options = tuple(word for flag, pairs in given for key, value in pairs.items() for word in (flag, f"{key}={value}"))
-    return Cohort(frame[order], name, tuple(reading.findings), columns, refused, has_ids, options)
+    return Cohort(frame[order], name, tuple(reading.findings), columns, refused, has_ids, dict(mapping), dict(answers))
 
 
 def _row_ids(frame: pd.DataFrame, reading: Reading) -> np.ndarray:
@@ -162,8 +163,28 @@ def _type_table(table: Table, mapping: Mapping[str, str], reading: Reading) -> t
     became = {name: header.variable for name, header in headers.items()}
     merge_readings(columns, headers, reading)
     frame = to_long(columns, headers)
-    measured = frame.columns.difference(KEYS)
-    return frame[frame[measured].notna().any(axis=1)], became
+    frame = frame[frame[frame.columns.difference(KEYS)].notna().any(axis=1)]
+    return _with_age(
+        frame, table.cells[[name for name in table.cells if name not in mapping and is_birth_date(name)]], reading
+    ), became
+
+
+def _with_age(frame: pd.DataFrame, births: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """A birth date is not kept, but with a visit's date it gives the age. Messages never quote one."""
+    if "age" in frame or "date" not in frame or births.empty:
+        return frame
+    text, quiet = births.iloc[:, 0], Reading(reading.answers)
+    born = parse_dates(text[text.ne("")], quiet, "birth").reindex(frame.index)
+    for key, question in quiet.questions.items():
+        reading.ask(
+            key,
+            f"In the birth dates, {'is the year first or last' if 'year' in key else 'is the day or the month first'}?",
+            question.choices,
+        )
+    age = ((frame["date"] - born) / pd.Timedelta(days=DAYS_A_YEAR)).round(1)
+    age = age.where(age.between(0, VARIABLES["age"].high) & (not quiet.refusals))
+    reading.note(f"The age at {age.count():,} of {len(age):,} visits was worked out from it.", str(text.name))
+    return frame.assign(age=age) if age.count() else frame
 
 
 def _one_table(frames: dict[str, pd.DataFrame], reading: Reading) -> pd.DataFrame:

@@ -2,16 +2,17 @@
 
 import csv
 import io
+import re
 import zipfile
+import zlib
 from dataclasses import dataclass
 
 import pandas as pd
 
+from arcuate.cohort.binary import read_binary
+from arcuate.cohort.limits import check_shape, check_unpacked
 from arcuate.errors import InputError, quoted
 
-MAX_BYTES = 500 * 2**20
-MAX_UNPACKED_BYTES = 2 * 2**30
-MAX_COLUMNS = 2000
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _ADVICE = "Save the table as CSV or as an Excel workbook, with one header row and one row for each eye and visit."
@@ -24,12 +25,9 @@ class Sheet:
     origin: str
 
 
-def check_size(size: int, name: str) -> None:
-    if size > MAX_BYTES:
-        raise InputError(f"{quoted(name)} is over the limit of {MAX_BYTES // 2**20} MB. Remove columns or split it.")
-
-
 def read_sheets(data: bytes, name: str) -> list[Sheet]:
+    if binary := read_binary(data, name):
+        return [frame_sheet(*binary)]
     sheets = _read_workbook(data, name) if data.startswith((_ZIP, _OLE)) else [_read_text(data, name)]
     sheets = [sheet for sheet in sheets if len(sheet.cells)]
     if not sheets:
@@ -37,25 +35,33 @@ def read_sheets(data: bytes, name: str) -> list[Sheet]:
     return sheets
 
 
-def frame_sheet(frame: pd.DataFrame) -> Sheet:
+def frame_sheet(frame: pd.DataFrame, origin: str = "a data frame") -> Sheet:
     """A caller's data frame as the sheet that it would be saved as."""
+    check_shape(*frame.shape)
     frame = frame.reset_index([name for name in frame.index.names if name and name not in frame])
     header = pd.DataFrame([[str(column) for column in frame.columns]])
     body = frame.set_axis(header.columns, axis=1).astype("str")
-    return _sheet("", pd.concat([header, body], ignore_index=True), "a data frame")
+    return _sheet("", pd.concat([header, body], ignore_index=True), origin)
 
 
 def _sheet(name: str, grid: pd.DataFrame, origin: str) -> Sheet:
-    _check_width(grid.shape[1])
+    check_shape(len(grid) - 1, grid.shape[1])
     cells = pd.DataFrame({column: grid[column].astype("str").fillna("").str.strip() for column in grid})
     cells.index = pd.RangeIndex(1, len(cells) + 1)
     filled = cells.ne("")
     return Sheet(name, cells.loc[filled.any(axis=1), filled.any(axis=0)], origin)
 
 
-def _check_width(width: int) -> None:
-    if width > MAX_COLUMNS:
-        raise InputError(f"The table has {width:,} columns, and the limit is {MAX_COLUMNS:,}. Remove those not needed.")
+def _check_extent(archive: zipfile.ZipFile) -> None:
+    """A sheet is read as a full rectangle, so one stray cell in a far corner would take all memory."""
+    for part in archive.namelist():
+        if part.startswith("xl/worksheets/") and part.endswith(".xml"):
+            letters, rows = {b"A"}, 0
+            with archive.open(part) as sheet:
+                while block := sheet.read(2**22):
+                    letters |= set(re.findall(rb'c r="([A-Z]{1,3})\d+"[^>/]*>', block))  # the cells that hold something
+                    rows = max([rows, *map(int, re.findall(rb'c r="[A-Z]+(\d{1,9})"[^>/]*>', block[-(2**16) :]))])
+            check_shape(rows, max(sum((char - 64) * 26**k for k, char in enumerate(one[::-1])) for one in letters))
 
 
 def _read_workbook(data: bytes, name: str) -> list[Sheet]:
@@ -63,13 +69,13 @@ def _read_workbook(data: bytes, name: str) -> list[Sheet]:
 
     try:
         if data.startswith(_ZIP):
-            unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist())
-            if unpacked > MAX_UNPACKED_BYTES:
-                raise InputError(f"{quoted(name)} unpacks to over {MAX_UNPACKED_BYTES // 2**30} GB. Save it as CSV.")
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            check_unpacked(sum(part.file_size for part in archive.infolist()), name)
+            _check_extent(archive)
         grids = pd.read_excel(
             io.BytesIO(data), sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
         )
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, UnicodeError) as error:
         raise InputError(f"{quoted(name)} is damaged, locked by a password, or not a workbook. {_ADVICE}") from error
     return [_sheet(title, grid, "a workbook") for title, grid in grids.items()]
 
@@ -78,6 +84,12 @@ def _read_text(data: bytes, name: str) -> Sheet:
     import charset_normalizer
     import clevercsv
 
+    rows = max(data.count(b"\n"), data.count(b"\r")) - 1
+    first = data[: 2**20].splitlines()[:60]  # a table past the limits is refused before it is decoded
+    check_shape(
+        rows,
+        max((min(line.count(mark.encode()) for line in first[-3:]) + 1 for mark in _SEPARATORS if first), default=1),
+    )
     matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0)
     match = min(matches, key=lambda found: found.encoding == "cp1252", default=None)  # nearly any bytes pass as cp1252
     text = "\0" if match is None else str(match)
@@ -90,7 +102,7 @@ def _read_text(data: bytes, name: str) -> Sheet:
     separator = dialect.delimiter if dialect and dialect.delimiter else ","
     try:
         width = max(map(len, csv.reader(lines, delimiter=separator)))
-        _check_width(width)
+        check_shape(rows, width)
         grid = pd.read_csv(
             io.StringIO(text), sep=separator, names=range(width), dtype="str", na_filter=False, skip_blank_lines=False
         )

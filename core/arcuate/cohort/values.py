@@ -7,6 +7,7 @@ import pyarrow
 from arcuate.cohort.dates import parse_dates
 from arcuate.cohort.names import Header, fold
 from arcuate.cohort.reading import Reading
+from arcuate.cohort.units import convert, snellen
 from arcuate.cohort.variables import VARIABLES, Variable
 from arcuate.errors import quoted
 
@@ -27,10 +28,12 @@ _MISSING = [
     ".",
     "?",
     "#n/a",
+    "#null!",
+    "<na>",
     "unknown",
     "missing",
 ]
-_MISSING_CODES = [-9999, -999, -99, -9, -1, 0, 99, 999, 9999]
+MISSING_CODES = [-9999, -999, -99, -9, -1, 0, 99, 999, 9999]
 _DECIMAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?"
 
 
@@ -51,7 +54,11 @@ def parse_column(cells: pd.Series, header: Header, reading: Reading) -> pd.Serie
     elif entry.spellings:
         values = _levels(present, entry, reading)
     elif entry.kind == "category":
-        values = present.str.upper() if entry.name == "diagnosis" else _one_case(present)
+        values = (
+            present.str.normalize("NFKC").str.upper().str.rstrip(".")
+            if entry.name == "diagnosis"
+            else _one_case(present)
+        )
     else:
         values = _one_case(present.str.replace(r"^(\d+)\.0$", r"\1", regex=True))
     return values.reindex(cells.index)
@@ -65,11 +72,10 @@ def _if_clean(cells: pd.Series, entry: Variable, unit: str, reading: Reading) ->
         return None
     if unit in entry.other_units or not ((entry.low <= values) & (values <= entry.high)).all():
         return None
-    numbers = pd.Series(values + 0.0, cells.index)
-    # A sign or a scale can be in doubt although every value is possible; `_factor` asks about those.
+    numbers = pd.Series(values + 0.0, cells.index, name=cells.name)
+    # A sign or a scale can be in doubt although every value is possible.
     doubted = Reading(reading.answers)
-    usual = entry.group == "point" or _factor(numbers, entry, unit, str(cells.name), doubted) == 1
-    return numbers if usual and not doubted.questions else None
+    return numbers if convert(numbers, numbers, entry, unit, doubted) is numbers and not doubted.questions else None
 
 
 def _one_case(text: pd.Series) -> pd.Series:
@@ -83,6 +89,11 @@ def decimals(text: pd.Series, entry: Variable | None = None) -> pd.Series:
     clean = pd.Series(spellings, dtype="str").str.lower()
     if not clean.str.fullmatch(_DECIMAL).all():
         clean = clean.str.normalize("NFKC").str.replace(r"^[−–—-]\s*", "-", regex=True).str.replace(",", ".")
+        if entry and entry.low < 0:  # as accounting formats write a negative
+            clean = clean.str.replace(r"^\(([\d.]+)\)$", r"-\1", regex=True).str.replace(
+                r"^([\d.]+)-$", r"-\1", regex=True
+            )
+        clean = clean.replace("plano", "0") if entry and entry.name == "spherical_equivalent" else clean
         unit = fold(entry.unit).replace("μ", "[μu]") if entry else ""
         clean = clean.str.replace(
             rf"\s*(%|{unit})$" if entry is None or entry.unit == "%" else rf"\s*{unit}$", "", regex=True
@@ -100,15 +111,13 @@ def decimals(text: pd.Series, entry: Variable | None = None) -> pd.Series:
 def _numbers(text: pd.Series, entry: Variable, unit: str, reading: Reading) -> pd.Series:
     column = str(text.name)
     values = decimals(_without_thousands(text, reading) if "days" in entry.other_units else text, entry)
-    if entry.name == "bcva":
-        snellen = text.str.extract(r"^(\d+)\s*/\s*(\d+\.?\d*)$").astype("float64")
-        values = values.fillna(snellen[0] / snellen[1])
-    elif entry.group == "reliability":
+    if entry.group == "reliability":
         text, values = _catch_trials(text, values)
+    coded = values.isin(MISSING_CODES) & ~values.between(entry.low, entry.high)
+    values = convert(values.rename(column), values[values.notna() & ~coded].rename(column), entry, unit, reading) + 0.0
+    if entry.name in ("bcva", "logmar"):
+        values = values.fillna(snellen(text, entry.name, reading))
     unreadable = values.isna()
-    coded = values.isin(_MISSING_CODES) & ~values.between(entry.low, entry.high)
-    factor = _factor(values[~unreadable & ~coded], entry, unit, column, reading)
-    values = values * factor + 0.0
     impossible = ~unreadable & ~coded & ~values.between(entry.low, entry.high)
 
     def describe(cell: str) -> str:
@@ -132,44 +141,6 @@ def _catch_trials(text: pd.Series, values: pd.Series) -> tuple[pd.Series, pd.Ser
     counts = text.str.extract(r"^(\d+)\s*/\s*(\d+)(?:\s*[xX]{2})?$").astype("float64")
     tried = counts[1].ne(0)
     return text[tried], values.fillna((100 * counts[0] / counts[1]).round(1))[tried]
-
-
-def _factor(values: pd.Series, entry: Variable, unit: str, column: str, reading: Reading) -> float:
-    """What to multiply a column by to bring it to our unit and sign."""
-    if values.empty:
-        return 1.0
-    if entry.name == "md":
-        return _md_sign(values, column, reading)
-
-    def fits(factor: float) -> bool:
-        return bool((values * factor).between(entry.low, entry.high).mean() > 0.5)
-
-    if unit not in entry.other_units:
-        fractions = entry.name == "vfi" and values.max() <= 1 and (values % 1 > 0).any()
-        choices = [name for name, factor in entry.other_units.items() if fits(factor)]
-        if not choices or (fits(1.0) and not fractions):
-            return 1.0
-        ours = entry.unit or "ratios"
-        text = f"Column {quoted(column)} has values such as {values.iloc[0]:g}, which do not look like {ours}."
-        unit = reading.ask(f"{entry.name}.unit", f"{text} What is its unit?", [*choices, ours]) or choices[0]
-    if unit in entry.other_units:
-        reading.note(f"Converted from {unit}.", column)
-    return entry.other_units.get(unit, 1.0)
-
-
-def _md_sign(values: pd.Series, column: str, reading: Reading) -> float:
-    high, low = (values.between(2.5, 40)).mean(), (values < -2.5).mean()
-    defect = "defect" in fold(column) and high >= low
-    one_sided = high > 0 and len(values) > 2 and (values > 0).mean() >= 0.8
-    if not defect and (high > max(low, 0.2) or one_sided):
-        text = (
-            f"Column {quoted(column)} is mostly positive. Is it mean defect (Octopus: positive is worse) "
-            "or mean deviation (negative is worse)?"
-        )
-        defect = reading.ask("md.sign", text, ["defect", "deviation"]) != "deviation"
-    if defect:
-        reading.note("Read as mean defect: its sign was reversed, so that negative is worse.", column)
-    return -1.0 if defect else 1.0
 
 
 def _spell(text: pd.Series, entry: Variable) -> tuple[pd.Series, dict[str, str]]:

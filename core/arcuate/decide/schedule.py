@@ -7,7 +7,9 @@ from arcuate.decide.course import LINE_FIELDS, Course
 from arcuate.decide.rules import Rules
 
 EVENT = 3.0  # dB: a loss that counts
-_UNSEEN = 0.15  # months: test when the months waited, times the chance that the true loss reached EVENT in them, make this
+_UNSEEN = (
+    0.15  # months: test when the months waited, times the chance that the true loss reached EVENT in them, make this
+)
 _SHOWN = 0.5  # or when the forecast makes a field that shows it this likely
 CLOSELY, ADVANCED = 6, 12  # months
 
@@ -18,7 +20,9 @@ def baselines(course: Course) -> np.ndarray:
     level = (series.values[series.first] + series.values[np.minimum(series.first + 1, series.last)]) / 2
     number = np.arange(len(series.last)).repeat(series.counts)
     for entries in series.steps[3:]:
-        entries = entries[np.maximum(series.values[entries - 1], series.values[entries]) <= level[number[entries]] - EVENT]
+        entries = entries[
+            np.maximum(series.values[entries - 1], series.values[entries]) <= level[number[entries]] - EVENT
+        ]
         level[number[entries]] = (series.values[entries - 1] + series.values[entries]) / 2
     return course.spread(level)
 

@@ -12,6 +12,7 @@ from arcuate.cohort.variables import variable
 from arcuate.cohort.visits import eye_table, refused_eyes, source_of, window_years, years_since
 from arcuate.errors import InputError, quoted
 from arcuate.learn.problem import to_matrix
+from arcuate.learn.scales import check_scales
 
 LOST_VISIT_NOTE = "A visit without a usable date was left out."
 _STALE_YEARS = 1.0
@@ -32,6 +33,7 @@ def scope(card: Card, cohort: Cohort) -> Scope:
     window = card.prediction_window
     table = eye_table(cohort, [entry.name for entry in card.inputs], window)
     x = to_matrix(table, card.inputs)
+    check_scales(card, cohort, x)
     short = ~window.bounds(cohort)[2] & (window.length > 1)
     unanswerable: Remarks = [
         (short, f"It needs {window.length} visits with {window.anchor.upper()}."),

@@ -17,6 +17,7 @@ from arcuate.learn.linear import fit_linear
 from arcuate.learn.metrics import METRICS, bootstrap, estimate, mean_of
 from arcuate.learn.outcomes import MIN_PER_CLASS, spelled
 from arcuate.learn.problem import MIN_PATIENTS, Problem, prepare, to_matrix
+from arcuate.learn.scales import check_scales
 from arcuate.learn.scoring import estimates, gain, resample, verdict
 from arcuate.learn.splits import FOLDS, patient_folds
 from arcuate.learn.subgroups import components, fingerprints, pack_groups
@@ -68,6 +69,7 @@ def _unseen(model: Model, cohort: Cohort) -> tuple[Problem, pd.DataFrame, np.nda
     problem = _problem(card, cohort).head(0)
     table = problem.table.reindex(columns=[entry.name for entry in card.inputs])
     x = to_matrix(table, card.inputs)
+    check_scales(card, cohort, x)
     if len(np.unique(known)) <= len(known) / 2:  # none came with it, or strangers would match by chance
         note = (
             "Whether it shares patients with the training cohort could not be checked. If it does, nothing here holds."

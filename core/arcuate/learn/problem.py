@@ -258,4 +258,10 @@ def _input(values: pd.Series, required: bool) -> Input:
     }
     if levels:
         return Input(low=0, high=len(levels) - 1, **about)
-    return Input(low=values.min(), high=values.max(), mean=values.mean(), sd=values.std(), **about)
+    # Rounded outward, so that a card does not repeat the values of its most unusual patients.
+    decimals = max(0, 2 - int(np.ceil(np.log10(values.max() - values.min()))))
+    low, high = (
+        round(to(round(end * 10**decimals, 6)) / 10**decimals, decimals)
+        for to, end in ((np.floor, values.min()), (np.ceil, values.max()))
+    )
+    return Input(low=low, high=high, mean=values.mean(), sd=values.std(), **about)

@@ -7,12 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from arcuate.card import Card
+from arcuate.card import Card, ScoreGroup
 from arcuate.errors import InputError, quoted
 from arcuate.model import Model
 from arcuate.store.format import damaged, pack, unpack
 
 MAX_BYTES = 100 * 2**20
+_LEAST_PATIENTS = 15  # for each group of the summary
 
 
 def why_not_exported(card: Card) -> str:
@@ -24,13 +25,23 @@ def why_not_exported(card: Card) -> str:
     return ""
 
 
+def _summarised(model: Model) -> Model:
+    if not model.scores:
+        return model
+    table = np.column_stack([model.scores["score"], model.scores["outcome"]])[np.argsort(model.scores["score"])]
+    groups = np.array_split(table, np.clip(len(np.unique(model.scores["patient"])) // _LEAST_PATIENTS, 1, 10))
+    means = [(len(group), *(float(f"{mean:.3g}") for mean in group.mean(axis=0))) for group in groups]
+    summary = tuple(ScoreGroup(count=int(count), score=score, outcome=outcome) for count, score, outcome in means)
+    return replace(model, scores=None).with_card(score_summary=summary)
+
+
 def export_model(model: Model) -> bytes:
-    """The card, the cut-offs and the weights. The patients' scores stay behind."""
+    """The card, the cut-offs and the weights. The patients' scores stay behind, but for a summary."""
     if reason := why_not_exported(model.card):
         raise InputError(reason)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, content in pack(replace(model, scores=None)).items():
+        for name, content in pack(Model.of_heads([_summarised(head) for head in model.heads])).items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
 

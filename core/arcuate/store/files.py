@@ -6,10 +6,12 @@ from pathlib import Path
 
 from arcuate.errors import InputError, quoted
 
+UNFINISHED = ".writing-"
+
 
 def write_whole(path: Path, content: bytes) -> None:
     try:
-        descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
+        descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=UNFINISHED)
         try:
             with os.fdopen(descriptor, "wb") as file:
                 file.write(content)

@@ -12,11 +12,12 @@ import numpy as np
 import pydantic
 import safetensors
 import safetensors.numpy
+from filelock import FileLock
 
 from arcuate.card import FORMAT_VERSION, Card
 from arcuate.errors import InputError, quoted
 from arcuate.model import Model
-from arcuate.store.files import write_whole
+from arcuate.store.files import UNFINISHED, write_whole
 
 CARD = "card.json"
 PARTS = ("weights", "scores")
@@ -79,17 +80,19 @@ def check_destination(folder: Path) -> None:
 
 
 def save(model: Model, folder: Path) -> None:
+    """Writers take turns, so that none clears away another's files."""
     files = pack(model)
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with FileLock(folder / f"{UNFINISHED}lock", mode=0o600):
+            for name, content in files.items():
+                write_whole(folder / name, content)
+            for pattern in (*(part_name(part, "?" * 16) for part in PARTS), f"{UNFINISHED}????????"):
+                for path in folder.glob(pattern):
+                    if path.name not in files:
+                        path.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"The model could not be saved in {quoted(folder)}: {error.strerror}.") from error
-    for name, content in files.items():
-        write_whole(folder / name, content)
-    for part in PARTS:
-        for path in folder.glob(part_name(part, "?" * 16)):
-            if path.name not in files:
-                path.unlink(missing_ok=True)
 
 
 def load(folder: Path) -> Model:

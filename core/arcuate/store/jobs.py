@@ -1,13 +1,17 @@
 """Long work on a background thread, with progress and cancel. It outlives the page that started it."""
 
-import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import Executor, wait
+from concurrent.futures import Executor, ThreadPoolExecutor, wait
+from threading import Lock
 from typing import Any
 
 from arcuate.errors import InputError
 from arcuate.progress import Progress
+from arcuate.store import faults
+from arcuate.store.owners import Owner, acting_for
+
+MAX_JOBS, MAX_OWN_JOBS = 24, 6
 
 
 class _Cancelled(BaseException):
@@ -53,8 +57,24 @@ class Job:
         except InputError as error:
             self.error = str(error)
         except Exception as error:
-            logging.getLogger(__name__).exception("A background job failed")
-            self.error = (
-                f"The work stopped on an unexpected fault ({type(error).__name__}), which the terminal describes. "
-                "Your cohort and models are unchanged."
-            )
+            self.error = faults.describe(error)
+
+
+class Queue:
+    """Runs a few jobs at a time, each for its owner, and refuses to keep many waiting."""
+
+    def __init__(self, workers: int = 2) -> None:
+        self._executor = ThreadPoolExecutor(workers, thread_name_prefix="arcuate-job")
+        self._jobs: list[tuple[Owner, Job]] = []
+        self._lock = Lock()
+
+    def start(self, who: Owner, title: str, work: Callable[[Progress], Any]) -> Job:
+        with self._lock:
+            self._jobs = [(whose, job) for whose, job in self._jobs if not job.done]
+            if len(self._jobs) >= MAX_JOBS or sum(whose == who for whose, _ in self._jobs) >= MAX_OWN_JOBS:
+                raise InputError(
+                    f"Too much is waiting: the limit is {MAX_OWN_JOBS} jobs of your own, and {MAX_JOBS} in all. "
+                    "Wait for one to end, or cancel one."
+                )
+            self._jobs.append((who, job := Job(self._executor, title, acting_for(who)(work))))
+        return job

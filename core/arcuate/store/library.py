@@ -15,6 +15,7 @@ from arcuate.paths import BUNDLE, PACKAGE, home
 from arcuate.request import Request
 from arcuate.store.archive import export_model, open_archive
 from arcuate.store.format import CARD, load, parse_card, save
+from arcuate.store.owners import folders, own_folder
 
 SHIPPED = BUNDLE / "models"
 IOP_MODEL, FORECAST_MODEL = "iop-reduction", "md-forecast"
@@ -44,7 +45,24 @@ def request_id(cohort: Digested, request: Request) -> str:
 def folder(model_id: str) -> Path:
     if not re.fullmatch(r"[a-z0-9-]+", model_id):
         raise InputError(f"{quoted(model_id)} is not a model's id.")
-    return (SHIPPED if is_shipped(model_id) else home("models")) / model_id
+    if is_shipped(model_id):
+        return SHIPPED / model_id
+    found = (path for top in folders("models") if (path := top / model_id).is_dir())
+    return next(found, None) or own_folder("models") / model_id
+
+
+def is_private(model_id: str) -> bool:
+    return not is_shipped(model_id) and folder(model_id).parent != home("models")
+
+
+def share_model(model_id: str) -> None:
+    """Let every browser of this installation use a model, as they can those trained on the command line."""
+    if is_private(model_id):
+        own, shared = folder(model_id), home("models") / model_id
+        if readable(shared) is not None:
+            raise InputError("The same model is shared already. Delete yours to use that one, with its cut-offs.")
+        save(load(own), shared)
+        shutil.rmtree(own)
 
 
 def is_shipped(model_id: str) -> bool:
@@ -82,7 +100,8 @@ def load_model(reference: str | Path) -> Model:
 
 def survey() -> tuple[list[Card], dict[str, str]]:
     """The shipped models and then the user's, newest first; and why any others cannot be opened, by id."""
-    own = sorted(home("models").glob(f"*/{CARD}"), key=lambda path: -path.stat().st_mtime)
+    paths = {path.parent.name: path for top in folders("models")[::-1] for path in top.glob(f"*/{CARD}")}
+    own = sorted(paths.values(), key=lambda path: -path.stat().st_mtime)
     cards, broken = [], {}
     for path in [SHIPPED / IOP_MODEL / CARD, SHIPPED / FORECAST_MODEL / CARD, *own]:
         try:
@@ -102,7 +121,8 @@ def import_model(source: str | Path | bytes, name: str = "the file") -> Model:
     model = open_archive(source, name) if isinstance(source, bytes) else load_model(source)
     digest = hashlib.sha256(export_model(model.with_card(id="imported"))).hexdigest()
     model = model.with_card(id=f"imported-{digest[:12]}")
-    save(model, folder(model.card.id))
+    if readable(folder(model.card.id)) is None:
+        save(model, folder(model.card.id))
     return model
 
 

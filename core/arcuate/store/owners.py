@@ -5,6 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from pathlib import Path
+
+from arcuate.paths import home
+
+LOOPBACK = ("127.0.0.1", "localhost", "::1")  # anywhere else, an owner is someone who has signed in
+SIGN_IN_SETTINGS = ("redirect_uri", "cookie_secret", "client_id", "client_secret", "server_metadata_url")
 
 
 @dataclass(frozen=True)
@@ -38,3 +44,16 @@ def acting_for(who: Owner) -> Iterator[None]:
         yield
     finally:
         _acting.reset(token)
+
+
+def own_folder(kind: str) -> Path:
+    """Where the owner's new models, mappings or cached results go. The account's are everyone's."""
+    key = owner().key
+    return home("private", key, kind) if key else home(kind)
+
+
+def folders(kind: str) -> list[Path]:
+    """Where the owner may look: their own first, then what is shared; for the account, everywhere."""
+    if owner().key:
+        return [home().joinpath("private", owner().key, kind), home(kind)]
+    return [home(kind), *sorted(home().glob(f"private/*/{kind}"))]

@@ -14,8 +14,9 @@ from arcuate.cohort.devices import dicom, humphrey, octopus, uwhvf
 from arcuate.cohort.devices.exam import Exam, Place, UnusableError
 from arcuate.cohort.grids import NUMBER_AT, NUMBERS
 from arcuate.cohort.headers import Table
+from arcuate.cohort.limits import check_size
 from arcuate.cohort.points import FEWEST_POINTS
-from arcuate.cohort.sheets import check_size, frame_sheet
+from arcuate.cohort.sheets import frame_sheet
 from arcuate.cohort.variables import BLIND_SPOT_24_2, DAYS_A_YEAR, MAX_GRID_POINTS
 from arcuate.errors import InputError, quoted
 

@@ -1,22 +1,22 @@
 """Start background work and follow it."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
 from typing import Any
 
 import streamlit as st
 
 from arcuate.errors import InputError
-from arcuate.present.widgets.display import plain, refuse
+from arcuate.present.widgets.access import viewer
+from arcuate.present.widgets.display import plain, refusals, refuse
 from arcuate.present.widgets.workspace import workspace
 from arcuate.progress import Progress
-from arcuate.store.jobs import Job
+from arcuate.store.jobs import Job, Queue
 
 
 @st.cache_resource(show_spinner=False)
-def _executor() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(max_workers=2, thread_name_prefix="arcuate-job")
+def _queue() -> Queue:
+    return Queue()
 
 
 def start(name: str, title: str, work: Callable[[Progress], Any]) -> None:
@@ -24,8 +24,9 @@ def start(name: str, title: str, work: Callable[[Progress], Any]) -> None:
     jobs = workspace().jobs
     if name in jobs:
         jobs[name].cancel()
-    jobs[name] = Job(_executor(), title, work)
-    jobs[name].wait(0.1)  # a cached result needs no progress bar
+    with refusals():
+        jobs[name] = _queue().start(viewer(), title, work)
+        jobs[name].wait(0.1)  # a cached result needs no progress bar
 
 
 def on_request(name: str, button: str, title: str, work: Callable[..., Any]) -> Any:
@@ -37,12 +38,12 @@ def on_request(name: str, button: str, title: str, work: Callable[..., Any]) -> 
 
 def download(name: str, button: str, file: str, title: str, work: Callable[..., bytes]) -> None:
     """One click starts `work(progress=...)`, shows its progress, and saves the file when it is ready."""
-    jobs, executor, lock = workspace().jobs, _executor(), Lock()
+    jobs, queue, who, lock = workspace().jobs, _queue(), viewer(), Lock()
 
     def begin() -> Job:  # the click's callback and the browser's request for the file both come here
         with lock:
             if name not in jobs or jobs[name].cancelled or jobs[name].error:
-                jobs[name] = Job(executor, title, lambda progress: work(progress=progress))
+                jobs[name] = queue.start(who, title, lambda progress: work(progress=progress))
             return jobs[name]
 
     def content() -> bytes:
@@ -52,7 +53,8 @@ def download(name: str, button: str, file: str, title: str, work: Callable[..., 
         return job.result
 
     def clicked() -> None:
-        begin()
+        with refusals():
+            begin()
 
     st.download_button(button, content, file, on_click=clicked, icon=":material/download:")
     follow(name)

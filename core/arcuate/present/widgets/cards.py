@@ -66,6 +66,9 @@ def show_card(card: Card) -> None:
     if card.splits:
         st.dataframe(tables.splits_table(card), hide_index=True)
         caption("As the papers report: the mean over networks, and the range that holds 90% of them.")
+    if card.score_summary:
+        titles = {"count": "Held-out examples", "score": "Mean prediction", "outcome": "Mean outcome"}
+        st.dataframe([{titles[name]: value for name, value in group} for group in card.score_summary], hide_index=True)
     lines = [*wording.inputs(card), *card.notes, *card.checks]
     if card.images:
         others = list(card.metrics.items())[1:]

@@ -15,6 +15,7 @@ from arcuate.present.figures import diagnostics
 from arcuate.present.widgets import background
 from arcuate.present.widgets.cards import to_images_page
 from arcuate.present.widgets.display import caption, chart, plain, warn
+from arcuate.present.widgets.loading import fits
 from arcuate.present.widgets.workspace import require_cohort, workspace
 
 if TYPE_CHECKING:
@@ -109,7 +110,8 @@ def odds_ratios(model: Model) -> None:
 
 
 def another_cohort(model: Model) -> None:
-    cohort = require_cohort()
+    if not fits(model, cohort := require_cohort()):
+        return
     if cohort.digest == model.card.cohort.digest:
         st.info(
             "This is the cohort that the model was trained on. Load another, with the same outcome, to validate it."

@@ -1,5 +1,6 @@
 """Get a cohort: by upload, with questions and corrections; or from the examples and the public sets."""
 
+from contextlib import suppress
 from dataclasses import asdict, replace
 
 import pandas as pd
@@ -15,9 +16,11 @@ from arcuate.cohort.mapping import IGNORE, OTHER
 from arcuate.cohort.read import open_tables
 from arcuate.cohort.variables import VARIABLES, variable
 from arcuate.errors import AmbiguousInputError, InputError, quoted
+from arcuate.model import Model
 from arcuate.present import wording
 from arcuate.present.widgets.display import caption, plain, refusals, refuse
 from arcuate.present.widgets.workspace import workspace
+from arcuate.store.mappings import load_mapping
 
 
 def _try(draft: Draft) -> None:
@@ -35,12 +38,18 @@ def _use(cohort: Cohort) -> None:
 
 
 def upload() -> None:
-    file = st.file_uploader("A CSV or Excel file, with one row for each eye or for each visit")
-    if file and file.file_id != st.session_state.get("uploaded"):
+    names = api.list_mappings()
+    saved = st.selectbox("Read it with a saved mapping", names, None, placeholder="None") if names else None
+    file = st.file_uploader("A table (CSV, Excel, Parquet, SPSS, Stata), a perimeter's export or a FHIR bundle")
+    if file and (file.file_id, saved) != st.session_state.get("uploaded"):
         with refusals():
             workspace().draft = None if pending() else workspace().draft
-            _try(Draft(file.name, open_tables(file.getvalue(), file.name)))
-            st.session_state["uploaded"] = file.file_id
+            draft = Draft(file.name, open_tables(file.getvalue(), file.name))
+            if saved:
+                kept = load_mapping(saved)
+                draft = draft.following(kept.mapping, kept.answers)
+            _try(draft)
+            st.session_state["uploaded"] = file.file_id, saved
 
 
 def pick_example() -> None:
@@ -78,18 +87,41 @@ def pending() -> Draft | None:
     return draft if draft and isinstance(draft.result, InputError) else None
 
 
+def _ask(draft: Draft, error: AmbiguousInputError, title: str) -> None:
+    with st.form("questions"):
+        st.subheader(plain(title))
+        given = {
+            one.key: st.radio(plain(one.text), one.choices, index=None, format_func=plain) for one in error.questions
+        }
+        if st.form_submit_button("Read the file", type="primary"):
+            _try(replace(draft, answers=draft.answers | {key: choice for key, choice in given.items() if choice}))
+            st.rerun()
+
+
+def fits(model: Model, cohort: Cohort) -> bool:
+    """Whether the model may be asked about the loaded cohort. If a column's unit is in doubt, this asks first."""
+    from arcuate.decide.scope import scope
+
+    def doubt() -> AmbiguousInputError | None:
+        with suppress(InputError):
+            try:
+                for head in model.heads:
+                    scope(head.card, cohort)
+            except AmbiguousInputError as error:
+                return error
+        return None
+
+    draft = workspace().draft
+    if draft and draft.result is cohort and (error := workspace().remember(("scales", model.card.id), doubt)):
+        _ask(draft, error, "Before this model is used on the loaded cohort")
+        return False
+    return True
+
+
 def settle(draft: Draft) -> None:
     """Ask all of a file's questions at once, or say why it was refused."""
     if isinstance(draft.result, AmbiguousInputError):
-        with st.form("questions"):
-            st.subheader(plain(f"Before {quoted(draft.name)} can be read"))
-            given = {
-                question.key: st.radio(plain(question.text), question.choices, index=None, format_func=plain)
-                for question in draft.result.questions
-            }
-            if st.form_submit_button("Read the file", type="primary"):
-                _try(replace(draft, answers=draft.answers | {key: choice for key, choice in given.items() if choice}))
-                st.rerun()
+        _ask(draft, draft.result, f"Before {quoted(draft.name)} can be read")
     else:
         refuse(draft.result)
     mapping_editor(draft)
@@ -133,6 +165,16 @@ def how_it_was_read(cohort: Cohort) -> None:
     if draft and draft.result is cohort:
         st.subheader("Columns")
         mapping_editor(draft)
+        if draft.mapping or draft.answers:
+            with (
+                st.form("save-mapping", border=False),
+                st.container(horizontal=True, vertical_alignment="bottom"),
+                refusals(),
+            ):
+                name = st.text_input("Keep these corrections and answers for the next export, under the name")
+                if st.form_submit_button("Save the mapping"):
+                    api.save_mapping(name, cohort)
+                    st.success("Saved.")
     st.subheader("The cohort as understood")
     st.dataframe(cohort.frame.head(1000), hide_index=True)
     if len(cohort.frame) > 1000:

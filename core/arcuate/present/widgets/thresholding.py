@@ -15,6 +15,7 @@ from arcuate.model import Model
 from arcuate.present import tables, wording
 from arcuate.present.figures import cutoffs as figures
 from arcuate.present.widgets.display import caption, chart, plain, refusals, warn
+from arcuate.present.widgets.loading import fits
 from arcuate.present.widgets.workspace import require_cohort
 
 
@@ -166,7 +167,9 @@ def _programme(_: Model, ledger: Ledger, operation: Operation) -> None:
 
 
 def _triage(model: Model, _: Ledger, __: Operation) -> None:
-    table = api.predict(model.card.id, cohort := require_cohort())
+    if not fits(model, cohort := require_cohort()):
+        return
+    table = api.predict(model.card.id, cohort)
     people = table["patient_decision"][~person_ids(cohort).duplicated()].value_counts()
     counts = ", ".join(f"{people.get(name, 0):,} {name}" for name in ("negative", "refer", "positive"))
     st.markdown(f"Patients, by the **saved** cut-offs: {counts}. A patient is negative only when every eye is.")

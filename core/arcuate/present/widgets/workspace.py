@@ -1,26 +1,21 @@
-"""One browser's work, kept in the server's memory so that it survives page changes and reloads.
+"""One browser's or signed-in user's work, kept in the server's memory so that it survives page changes and reloads.
 
-A random cookie names the workspace. Cohorts are never written to disk, and a patient's values never come here.
+Cohorts are never written to disk, and a patient's values never come here.
 """
 
-import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import streamlit as st
-from starlette.middleware import Middleware
-from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
-from starlette.requests import Request
-from starlette.responses import Response
 
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.draft import Draft
 from arcuate.present import wording
+from arcuate.present.widgets.access import viewer
 from arcuate.present.widgets.display import caption, warn
 from arcuate.store.jobs import Job
 
-_COOKIE = "arcuate_workspace"
 _KEPT = 64  # workspaces; the one unused for longest goes first
 _MEMOS = 24
 T = TypeVar("T")
@@ -50,24 +45,13 @@ class Workspace:
         return result
 
 
-async def _give_cookie(request: Request, call_next: RequestResponseEndpoint) -> Response:
-    response = await call_next(request)
-    if _COOKIE not in request.cookies and response.headers.get("content-type", "").startswith("text/html"):
-        response.set_cookie(_COOKIE, secrets.token_urlsafe(24), httponly=True, samesite="lax")
-    return response
-
-
-MIDDLEWARE = [Middleware(BaseHTTPMiddleware, dispatch=_give_cookie)]
-
-
 @st.cache_resource(max_entries=_KEPT, show_spinner=False)
 def _named(token: str) -> Workspace:
     return Workspace()
 
 
 def workspace() -> Workspace:
-    token = st.context.cookies.get(_COOKIE)
-    return _named(token) if isinstance(token, str) and token else st.session_state.setdefault("workspace", Workspace())
+    return _named(viewer().key)
 
 
 def require_cohort() -> Cohort:

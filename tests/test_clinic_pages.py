@@ -1,0 +1,141 @@
+"""The clinician's pages, and what one browser may see of another's work."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+import browser
+from arcuate import api
+from arcuate.cohort.write import write_csv
+from arcuate.decide.consultation import worklist
+from arcuate.present import advice
+from browser import csv, fill, go, press, settle, upload
+
+
+def tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    settle(page)
+
+
+def test_from_the_worklist_to_a_recorded_decision_that_a_stranger_cannot_see(page, app):
+    frame = api.example("clinic", patients=25).frame
+    frame["patient_id"] = "**" + frame["patient_id"] + "<b>x</b>"
+    first = worklist(api.assess(frame)).iloc[0]
+    go(page, "Cohort")
+    upload(page, csv(write_csv(frame)))
+    go(page, "Train")
+    page.get_by_text("A single network", exact=True).click()
+    browser.train(page, "IOP reduction")
+    go(page, "Clinic")
+    grid = page.locator(".stDataFrame .dvn-scroller").first.bounding_box()
+    page.mouse.click(grid["x"] + 150, grid["y"] + 50)
+    expect(page.get_by_label("Patient id")).to_have_value(first["patient_id"])
+    for answer in advice.answers(first, api.Rules()):
+        expect(page.get_by_text(f"{answer.question} {answer.value}").first).to_be_visible()
+    assert "SIM" not in page.url
+    tab(page, "Target")
+    expect(page.get_by_text("An assumption, not a fitted effect")).to_be_visible()
+    tab(page, "Report and record")
+    with page.expect_download() as download:
+        page.get_by_role("button", name="PDF report").click()
+    assert download.value.path().read_bytes().startswith(b"%PDF")
+    page.get_by_text("Accept the advice").first.click()
+    press(page, "Record the decision")
+    expect(page.get_by_text("Recorded as number")).to_be_visible()
+    go(page, "Clinic")
+    tab(page, "Audit trail")
+    expect(page.get_by_role("button", name="Export, with inputs")).to_be_visible()
+    tab(page, "Monitoring")
+    expect(page.get_by_text("Input drift")).to_be_visible()
+
+    stranger = app[2].new_page()
+    stranger.goto(f"{app[0]}/clinic")
+    expect(stranger.get_by_text("No cohort is loaded")).to_be_visible()
+    tab(stranger, "Audit trail")
+    expect(stranger.get_by_text("No decision is recorded")).to_be_visible()
+    go(stranger, "Models")
+    expect(stranger.get_by_text("Everyone here can use this model")).to_be_visible()
+    assert "single network" not in stranger.content()
+    go(page, "Models")
+    press(page, "Share with everyone")
+    stranger.reload()
+    expect(stranger.get_by_role("combobox", name="Model", exact=True)).to_have_value(re.compile("single network"))
+    stranger.close()
+    press(page, "Delete")
+    press(page, "Delete it and")
+
+
+def test_pasted_visits_and_what_if(page):
+    press(page, "Paste or open")
+    page.get_by_role("textbox", name="One patient's visits").fill(
+        "Eye\tDate\tIOP\tMD\nL\t1/2/2022\t31\t-3\nL\t3/4/2023\t32\t-4"
+    )
+    page.keyboard.press("Control+Enter")
+    page.get_by_text("day", exact=True).click()
+    press(page, "Open as a new patient")
+    expect(page.get_by_text("Urgent: IOP has reached 32 mmHg")).to_be_visible()
+    expect(page.get_by_text("Target pressure: 15–17 mmHg")).to_be_visible()
+    fill(page, "Untreated IOP", 18, 1)
+    expect(page.get_by_text("Target pressure: 12–14 mmHg")).to_be_visible()
+    for view in ("IOP", "Why (SHAP)"):
+        page.get_by_role("radio", name=view, exact=True).click()
+        settle(page)
+        expect(page.get_by_test_id("stPlotlyChart")).to_have_count(1)
+
+
+def test_serving_beyond_loopback_without_sign_in_is_refused(app, run, tmp_path):
+    assert "needs sign-in" in run("app", "--host", "0.0.0.0", status=2).err
+    script = str(browser.ROOT / "streamlit_app.py")
+    command = ("streamlit", "run", script, "--server.headless=true", "--server.allowedHosts=*", "--server.port")
+    with browser.server(tmp_path, command) as (url, _):
+        page = app[2].new_page()
+        page.goto(f"{url}/models")
+        expect(page.get_by_text("that needs sign-in")).to_be_visible()
+        expect(page.get_by_role("heading")).to_have_count(0)
+        page.close()
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_sign_in_guards_every_page_and_names_who_decided(app, tmp_path, monkeypatch):
+    from oidc_provider_mock import run_server_in_thread
+
+    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
+    monkeypatch.setenv("ARCUATE_HOME", str(tmp_path))
+    port, secrets = browser.free_port(), tmp_path / "secrets.toml"
+    with run_server_in_thread() as provider:
+        secrets.write_text(
+            f'[auth]\nredirect_uri = "http://127.0.0.1:{port}/oauth2callback"\ncookie_secret = "{"x" * 40}"\n'
+            f'client_id = "arcuate"\nclient_secret = "s"\n'
+            f'server_metadata_url = "http://localhost:{provider.server_port}/.well-known/openid-configuration"\n'
+            '[arcuate]\nallowed = ["*@clinic.example"]'
+        )
+        command = ("arcuate", "app", "--no-browser", "--secrets", str(secrets), "--port")
+        with browser.server(tmp_path, command, port) as (url, _):
+
+            def signed_in(who, links):
+                context = app[2].new_context()
+                context.route(
+                    lambda address: not address.startswith((url, "http://localhost:")), lambda route: route.abort()
+                )
+                page = context.new_page()
+                for link in links:
+                    page.goto(f"{url}/{link}")
+                    expect(page.get_by_role("heading", level=1)).to_have_text("Arcuate")
+                page.get_by_role("button", name="Sign in").click()
+                page.get_by_placeholder("sub").fill(who)
+                page.get_by_role("button", name="Authorize").click()
+                return page
+
+            links = [path.stem for path in (browser.ROOT / "pages").glob("*.py") if path.stem != "patient"]
+            page = signed_in("doctor@clinic.example", [*links, ""])
+            press(page, "Load an example")
+            tab(page, "Report and record")
+            page.get_by_text("Accept the advice").first.click()
+            press(page, "Record the decision")
+            expect(page.get_by_text("Recorded as number 1")).to_be_visible()
+            outsider = signed_in("someone@elsewhere.example", ["clinic"])
+            expect(outsider.get_by_text("not among those allowed")).to_be_visible()
+            for one in (page, outsider):
+                one.context.close()
+    assert api.audit()["decided_by"].tolist() == ["doctor@clinic.example"]
