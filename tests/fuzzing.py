@@ -12,9 +12,38 @@ from arcuate import api
 from arcuate.cohort.write import write_csv
 
 _TOKENS = [
-    *(b"", b"NaN", b"1e999", b"-0", b"999", b"-1", b"null", b"[]", b"{}", b'"', b",", b";", b"\t", b"\n", b"\x00", b"<0"),
-    *(b"OS", b"31/02/2020", b"0001-01-01", b"99999", b"6/0", b"\xff", b"\xe2\x88\x92", b"9" * 40, b"true", b"md", b"date"),
-]  # fmt: skip
+    *(
+        b"",
+        b"NaN",
+        b"1e999",
+        b"-0",
+        b"999",
+        b"-1",
+        b"null",
+        b"[]",
+        b"{}",
+        b'"',
+        b",",
+        b";",
+        b"\t",
+        b"\n",
+        b"\x00",
+        b"<0",
+    ),
+    *(
+        b"OS",
+        b"31/02/2020",
+        b"0001-01-01",
+        b"99999",
+        b"6/0",
+        b"\xff",
+        b"\xe2\x88\x92",
+        b"9" * 40,
+        b"true",
+        b"md",
+        b"date",
+    ),
+]
 
 
 def samples():

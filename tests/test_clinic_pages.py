@@ -25,7 +25,7 @@ def test_from_the_worklist_to_a_recorded_decision_that_a_stranger_cannot_see(pag
     go(page, "Cohort")
     upload(page, csv(write_csv(frame)))
     go(page, "Train")
-    page.get_by_text("A single network", exact=True).click()
+    page.get_by_text("Your own network", exact=True).click()
     browser.train(page, "IOP reduction")
     go(page, "Clinic")
     grid = page.locator(".stDataFrame .dvn-scroller").first.bounding_box()

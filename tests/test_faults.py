@@ -67,7 +67,8 @@ resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
 def insert():
     with audit._database() as database:
         database.execute("DELETE FROM decisions")
-for work in (lambda: format.save(api.load_model(sys.argv[1]), Path(sys.argv[2])), lambda: api.save_rules(api.Rules()), insert):
+model = api.load_model(sys.argv[1])
+for work in (lambda: format.save(model, Path(sys.argv[2])), lambda: api.save_rules(api.Rules()), insert):
     try:
         work()
     except api.InputError as error:
