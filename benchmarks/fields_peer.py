@@ -19,27 +19,25 @@ def timed(name, work):
     return result
 
 
-def points(table, family):
-    values = table.filter(regex=r"^(l|td|tdp)\d+$").to_numpy(float)
-    return pd.DataFrame(values, columns=[f"{family}{number}" for number in range(1, 55)])
-
-
 td = timed("maps and indices", lambda: visualFields.gettd(fields))
 tdp = timed("maps and indices", lambda: visualFields.gettdp(td))
-timed("maps and indices", lambda: visualFields.getpdp(visualFields.getpd(td)))
-indices = timed("maps and indices", lambda: visualFields.getgl(fields))
+pattern = timed("maps and indices", lambda: visualFields.getpd(td))
+pdp = timed("maps and indices", lambda: visualFields.getpdp(pattern))
+maps = pd.concat([own.filter(regex=r"^[tp]dp?\d+$") for own in (td, tdp, pattern, pdp)], axis=1)
+indices = timed("maps and indices", lambda: visualFields.getgl(fields.join(maps)))
 years = (fields["date"] - fields.groupby("id")["date"].transform("first")).dt.days / 365.25
 about = pd.DataFrame({"eyeid": fields["id"], "yearsfollowed": years, "md": indices["tmd"], "vfi": indices["vfi"]})
-table = pd.concat([about, points(td, "td"), points(tdp, "tdp")], axis=1)
+table = about.join(maps.filter(like="td"))
 
 for name, score in (("agis_score", vfprogression.get_score_AGIS), ("cigts_score", vfprogression.get_score_CIGTS)):
     results[name] = timed("scores", lambda score=score: [float(score(field)) for _, field in table.iterrows()])
 rules = {"agis": "agis", "cigts": "cigts", "md_event": "schell2014", "vfi_trend": "vfi", "plr_nouri": "plrnouri2012"}
 for ours, theirs in rules.items():
-    results[ours] = timed("rules", lambda theirs=theirs: list(getattr(vfprogression, f"progression_{theirs}")(table)))
+    rule = getattr(vfprogression, f"progression_{theirs}")
+    results[ours] = [said for _, said in sorted(timed("rules", lambda rule=rule: rule(table)).items())]
 for _, eye in fields.groupby("id"):
-    timed("slopes", lambda eye=eye: (visualFields.glr(indices.loc[eye.index]), visualFields.plr(eye, "td")))
-    timed("PoPLR", lambda eye=eye: visualFields.poplr(eye, "td", nperm=5040))
+    timed("slopes", lambda eye=eye: (visualFields.glr(indices.loc[eye.index]), visualFields.plr(eye)))
+    timed("PoPLR", lambda eye=eye: visualFields.poplr(eye, nperm=5040))
 
 given = table.astype(object).where(table.notna(), None).to_dict("list")
 Path(sys.argv[2]).write_text(json.dumps({"seconds": seconds, "results": results, "given": given}))

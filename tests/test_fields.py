@@ -2,6 +2,7 @@ import io
 import itertools
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ from arcuate.fields.rebuild.simulation import measure
 from arcuate.fields.verdict import p_values, verdicts
 from arcuate.present import field_tables
 from arcuate.present.field_drawing import latest_field
+from arcuate.present.figures import field_maps
 
 L, TD = point_names("l"), point_names("td")
 NORMALS = shipped_normals()
@@ -326,6 +328,12 @@ def test_the_report_draws_the_field_as_the_patient_sees_it(eye, nasal):
     assert squares
     assert all(nasal * (square.x + 2.35 - 95) > 0 and square.y > 26 for square in squares)
     assert summary.startswith("01 Mar 2020: MD −4.1 dB, PSD 7.2 dB, VFI 87%")
+
+
+@pytest.mark.parametrize(("eye", "x"), [("OD", -27), ("OS", 27)])
+def test_the_page_draws_an_upper_nasal_point_where_the_patient_sees_it(eye, x):
+    svg = ElementTree.fromstring(field_maps.numbers(-12.0 * at(19), eye, "").svg)
+    assert [point.get("transform") for point in svg if "".join(point.itertext()) == "−12"] == [f"translate({x} -3)"]
 
 
 def test_the_classifier_reads_the_points():

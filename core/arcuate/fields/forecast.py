@@ -90,7 +90,8 @@ def _posterior(
     chance = np.exp(fit - fit.max(axis=1, keepdims=True))
     chance = (chance / chance.sum(axis=1, keepdims=True))[..., None, None]
     at, own, cross = ahead[:, None, :, None], covariance.diagonal(0, 2, 3)[:, :, None], covariance.diagonal(52, 2, 3)
-    mean = line[:, :, None, :52] + line[:, :, None, 52:] * at
+    level, slope, last = line[:, :, None, :52], line[:, :, None, 52:], time[:, -1, None, None, None]
+    mean = level + slope * last + slope.clip(max=0) * (at - last)  # a rise is learning or chance, and does not go on
     spread = own[..., :52] + 2 * at * cross[:, :, None] + at**2 * own[..., 52:]
     overall = (chance * mean).sum(axis=1)
     return overall, np.sqrt((chance * (spread + (mean - overall[:, None]) ** 2)).sum(axis=1))

@@ -27,9 +27,9 @@ def greyscale(sensitivity: np.ndarray, step: float) -> tuple[np.ndarray, np.ndar
     Shades blend between points, but not across the horizontal midline, which defects respect.
     """
     x, y = np.arange(-30 + step / 2, 24, step), np.arange(-24 + step / 2, 24, step)
-    dx, dy = x[None, :, None] - X, y[:, None, None] - Y
-    weights = np.exp(-(dx**2 + dy**2) / 14) * (y[:, None, None] * Y > 0)
-    light = (weights @ sensitivity.clip(0, _WHITE) / weights.sum(axis=2) / _WHITE) ** 0.9
+    dx, dy = x[:, None] - X, y[:, None] - Y
+    along, up = np.exp(-(dx**2) / 14), np.exp(-(dy**2) / 14) * (y[:, None] * Y > 0)
+    light = (up * sensitivity.clip(0, _WHITE) @ along.T / (up @ along.T) / _WHITE) ** 0.9
     blind = np.hypot((x - BLIND_SPOT[0]) / 2.6, (y[:, None] - BLIND_SPOT[1]) / 3.6) < 1
-    inside = (np.maximum(np.abs(dx), np.abs(dy)) < 3).any(axis=2) | ((np.abs(x - 15) < 3) & (np.abs(y[:, None]) < 6))
+    inside = ((np.abs(dy) < 3) @ (np.abs(dx) < 3).T) | ((np.abs(x - 15) < 3) & (np.abs(y[:, None]) < 6))
     return x, y, np.where(inside, light * ~blind, np.nan)

@@ -1,135 +1,105 @@
-"""Maps of the 24-2, as the patient sees it. Like a printout they are black on white, whatever the page's theme."""
+"""Maps of the 24-2 as the patient sees it, black on white like a printout.
 
-from collections.abc import Sequence
+They are SVG, in degrees: a page shows a dozen at once, and as many plotly charts take the browser seconds.
+"""
+
+import base64
+import io
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
-import plotly.graph_objects as go
 
-from arcuate.cohort.grids import NUMBERS, X, Y
+from arcuate.cohort.grids import X, Y
 from arcuate.present import field_look
-from arcuate.present.figures.style import BLUE, GREY, ORANGE, text
+from arcuate.present.figures.style import BLUE, GREY, ORANGE
 from arcuate.present.wording import number
 
-_GREYS = [[0, "#000000"], [1, "#FFFFFF"]]
-_WORSE_TO_BETTER = [[0, ORANGE], [0.5, "#F4F4F4"], [1, BLUE]]
-_POINTS = [f"Point {point}" for point in NUMBERS]
+_DOT = '<circle r=".35"/>'
+_CROSS = '<path d="M-1 -1L1 1M-1 1L1 -1" stroke="black" stroke-width=".25"/>'
 
 
-def _frame(title: str, eye: str, *traces: dict, height: int = 270, legend: bool = False) -> go.Figure:
-    sign = field_look.across(eye)
-    axis = {"visible": False, "fixedrange": True, "constrain": "domain"}
-    cross = {"type": "line", "line": {"color": GREY, "width": 1}}
-    layout = {
-        "template": {},
-        "height": height,
-        "title": {"text": text(title), "font": {"size": 13, "color": "black"}, "x": 0.5, "xanchor": "center"},
-        "margin": {"l": 4, "r": 4, "t": 30, "b": 26 if height > 200 else 4},
-        "paper_bgcolor": "white",
-        "plot_bgcolor": "white",
-        "xaxis": axis | {"range": sorted([-31 * sign, 25 * sign])},
-        "yaxis": axis | {"range": [-25, 25], "scaleanchor": "x"},
-        "shapes": [cross | {"x0": -30, "x1": 30, "y0": 0, "y1": 0}, cross | {"x0": 0, "x1": 0, "y0": -24, "y1": 24}],
-        "showlegend": legend,
-        "legend": {
-            "orientation": "h", "x": 0.5, "xanchor": "center", "y": 0, "yanchor": "top", "itemclick": False,
-            "itemdoubleclick": False, "font": {"size": 11, "color": "black"}, "bgcolor": "rgba(0,0,0,0)",
-        },
-    }  # fmt: skip
-    return go.Figure({"data": list(traces), "layout": layout})
+class Picture(NamedTuple):
+    title: str
+    svg: str
 
 
-def _cells(values: np.ndarray, eye: str, scale: list, low: float, high: float) -> dict:
-    z = np.full((8, 9), np.nan)
-    z[(Y + 21) // 6, (X + 27) // 6] = values
-    where = {"x": field_look.across(eye) * np.arange(-27, 22, 6), "y": np.arange(-21, 22, 6), "z": z}
-    return where | {
-        "type": "heatmap",
-        "colorscale": scale,
-        "zmin": low,
-        "zmax": high,
-        "showscale": False,
-        "hoverinfo": "skip",
-    }
+def _picture(title: str, *parts: str, key: dict[str, str] | None = None) -> Picture:
+    legend = "".join(
+        f'<g transform="translate({15 * k - 27} 28)">{mark}<text x="3" text-anchor="start">{label}</text></g>'
+        for k, (label, mark) in enumerate((key or {}).items())
+    )
+    return Picture(
+        title,
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="-31 -25 62 {56 if key else 50}" font-family="sans-serif" '
+        'font-size="2.4" text-anchor="middle" dominant-baseline="central">'
+        f'<rect x="-31" y="-25" width="62" height="56" fill="white"/>{"".join(parts)}{legend}'
+        f'<path d="M-30 0H30M0 -24V24" stroke="{GREY}" stroke-width=".2"/></svg>',
+    )
 
 
-def _labels(labels: Sequence[str], eye: str, hover: Sequence[str] = _POINTS) -> dict:
-    where = {"x": field_look.across(eye) * X, "y": Y, "text": list(labels), "hovertext": list(hover)}
-    return where | {
-        "mode": "text",
-        "textfont": {"size": 11, "color": "black"},
-        "hoverinfo": "text",
-        "showlegend": False,
-    }
+def _at_points(marks: Iterable[str], eye: str) -> str:
+    places = zip(field_look.across(eye) * X, -Y, marks, strict=True)
+    return "".join(f'<g transform="translate({x} {y})">{mark}</g>' for x, y, mark in places)
 
 
-def _marks(chosen: np.ndarray, eye: str, name: str, **marker: object) -> dict:
-    """An empty set keeps its place in the legend."""
-    x, y = (own[chosen].tolist() or [None] for own in (field_look.across(eye) * X, Y))
-    return {
-        "x": x,
-        "y": y,
-        "mode": "markers",
-        "name": name,
-        "marker": marker,
-        "hoverinfo": "name",
-        "showlegend": bool(name),
-    }
+def _square(side: float, strength: float, colour: str = "black") -> str:
+    return f'<path d="M{-side / 2} {-side / 2}h{side}v{side}h{-side}z" fill="{colour}" fill-opacity="{strength:.2f}"/>'
 
 
-def greyscale(sensitivity: np.ndarray, eye: str, title: str = "Greyscale", height: int = 270) -> go.Figure:
-    x, y, light = field_look.greyscale(sensitivity, 1.5)
-    cells = _cells(np.zeros(52), eye, _GREYS, 0, 1) | {"x": field_look.across(eye) * x, "y": y, "z": light.round(2)}
-    return _frame(title, eye, cells, height=height)
+def greyscale(sensitivity: np.ndarray, eye: str, title: str = "Greyscale") -> Picture:
+    from PIL import Image
+
+    light = field_look.greyscale(sensitivity, 0.75)[2]
+    Image.fromarray((255 * np.nan_to_num(light[::-1], nan=1)).astype(np.uint8)).save(png := io.BytesIO(), "png")
+    where = f'x="-30" y="-24" width="54" height="48" transform="scale({field_look.across(eye)} 1)"'
+    return _picture(title, f'<image {where} href="data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"/>')
 
 
-def numbers(values: np.ndarray, eye: str, title: str, sensitivities: bool = False) -> go.Figure:
-    labels = ["&lt;0" if sensitivities and value < 0 else number(value, 0) for value in values]
-    return _frame(title, eye, _labels(labels, eye))
+def numbers(values: np.ndarray, eye: str, title: str, sensitivities: bool = False) -> Picture:
+    labels = ("&lt;0" if sensitivities and value < 0 else number(value, 0) for value in values)
+    return _picture(title, _at_points((f"<text>{label}</text>" for label in labels), eye))
 
 
-def symbols(levels: np.ndarray, eye: str, title: str) -> go.Figure:
-    keys = field_look.symbol(levels)
-    traces = [
-        _marks(
-            keys == level, eye, f"&lt;{100 * level:g}%", symbol="square", size=3.6 * side, color=f"rgba(0,0,0,{dark})"
-        )
-        for level, (side, dark) in field_look.SYMBOLS.items()
-    ]
-    return _frame(title, eye, _marks(keys == 1, eye, "", size=3, color="black"), *traces, legend=True)
+def symbols(levels: np.ndarray, eye: str, title: str) -> Picture:
+    marks = {level: _square(*look) for level, look in field_look.SYMBOLS.items()}
+    points = _at_points((marks.get(level, _DOT) for level in field_look.symbol(levels)), eye)
+    return _picture(title, points, key={f"&lt;{100 * level:g}%": mark for level, mark in marks.items()})
 
 
 def shaded(
-    values: np.ndarray, eye: str, title: str, limit: float, decimals: int = 1, strong: np.ndarray | None = None
-) -> go.Figure:
+    values: np.ndarray, eye: str, title: str, limit: float, decimals: int = 1, starred: np.ndarray | None = None
+) -> Picture:
     """Numbers on orange below 0 and blue above, at full strength at `limit`, whose sign swaps the colours."""
-    labels = [number(value, decimals) for value in values]
-    if strong is not None:
-        labels = [f"<b>{label}*</b>" if bold else label for label, bold in zip(labels, strong, strict=True)]
-    return _frame(
-        title, eye, _cells((values / limit).clip(-1, 1), eye, _WORSE_TO_BETTER, -1.3, 1.3), _labels(labels, eye)
+    cells = (
+        _square(5.8, 0.05 + 0.65 * min(abs(value / limit), 1), ORANGE if value / limit < 0 else BLUE)
+        + f'<text font-size="2.1" font-weight="{400 + 300 * star}">{number(value, decimals)}{"*" * star}</text>'
+        for value, star in zip(values, [False] * 52 if starred is None else starred.tolist(), strict=True)
     )
+    return _picture(title, _at_points(cells, eye))
 
 
-def events(run: np.ndarray, eye: str) -> go.Figure:
-    triangle = {"symbol": "triangle-up", "size": 14, "line": {"color": "black", "width": 1}}
-    kinds = {"once": (run == 1, "white"), "twice": (run == 2, GREY), "3 times": (run >= 3, "black")}
-    traces = [_marks(chosen, eye, name, **triangle, color=colour) for name, (chosen, colour) in kinds.items()]
-    rest = _marks(np.isnan(run), eye, "too low", symbol="x-thin", size=7, line={"color": "black", "width": 1})
-    steady = _marks(run == 0, eye, "", size=3, color="black")
-    return _frame("Worse than baseline, in a row", eye, steady, *traces, rest, legend=True)
+def events(run: np.ndarray, eye: str) -> Picture:
+    triangles = [
+        f'<path d="M0 -2L2 1.6H-2z" fill="{fill}" stroke="black" stroke-width=".25"/>'
+        for fill in ("white", GREY, "black")
+    ]
+    marks = (_CROSS if np.isnan(fields) else [_DOT, *triangles][min(int(fields), 3)] for fields in run)
+    key = dict(zip(("once", "twice", "3 times", "too low"), [*triangles, _CROSS], strict=True))
+    return _picture("Worse than baseline, on the latest fields", _at_points(marks, eye), key=key)
 
 
-def pattern(td: np.ndarray, eye: str, title: str) -> go.Figure:
-    """A small map of total deviation, from white at 0 to black at −32 dB."""
-    return _frame(title, eye, _cells(td, eye, _GREYS, -32, 3), height=170)
+def pattern(td: np.ndarray, eye: str, title: str) -> Picture:
+    """Total deviation, from white at +4 to black at −32 dB."""
+    return _picture(title, _at_points((_square(6, dark) for dark in ((4 - td) / 36).clip(0, 1)), eye))
 
 
-def sparklines(time: np.ndarray, sensitivity: np.ndarray, eye: str) -> go.Figure:
-    """Each point's sensitivities [fields, 52] over time, in its own place, from 0 to 36 dB."""
-    x = field_look.across(eye) * X + 5 * ((time - time[0]) / np.ptp(time) - 0.5)[:, None]
-    y = Y + 5.4 * (sensitivity.clip(0, 36) / 36 - 0.5)
-    x, y = (np.vstack([own, np.full(52, np.nan)]).T.ravel().round(2) for own in (x, y))
-    lines = {"x": x, "y": y, "mode": "lines", "line": {"color": BLUE, "width": 1.2}, "hoverinfo": "skip"}
-    return _frame(
-        "Sensitivity over time", eye, _cells(np.zeros(52), eye, _WORSE_TO_BETTER, -1, 1) | {"xgap": 1, "ygap": 1}, lines
+def sparklines(time: np.ndarray, sensitivity: np.ndarray, eye: str) -> Picture:
+    """Each point's sensitivities [fields, 52] over time, in its own place."""
+    x, heights = 5.2 * ((time - time[0]) / np.ptp(time) - 0.5), 5.4 * (0.5 - sensitivity.clip(0, 36).T / 36)
+    paths = (" ".join(f"{across:.2f},{down:.2f}" for across, down in zip(x, y, strict=True)) for y in heights)
+    lines = (
+        f'{_square(5.8, 0.05)}<polyline points="{path}" fill="none" stroke="{BLUE}" stroke-width=".25"/>'
+        for path in paths
     )
+    return _picture("Sensitivity over time, from 0 to 36 dB", _at_points(lines, eye))

@@ -21,7 +21,7 @@ from arcuate.present.widgets.display import caption, chart, plain
 from arcuate.present.widgets.field_panel import draw
 from arcuate.present.widgets.workspace import workspace
 
-_EYES = 300
+_EYES, _EYES_OF_A_WIDE_MODEL, _WIDE = 300, 32, 40  # with a field's 52 points, each eye takes a fifth of a second
 
 
 def shap_values(model: Model, cohort: Cohort) -> None:
@@ -29,16 +29,18 @@ def shap_values(model: Model, cohort: Cohort) -> None:
     card, name = model.card, f"shap-{model.card.id}-{model.card.outcome.name}-{cohort.digest}"
     job = workspace().jobs.get(name)
     if job is None or (job.cancelled and st.button("Compute SHAP values")):
+        most = _EYES if len(card.inputs) < _WIDE else _EYES_OF_A_WIDE_MODEL
         background.start(
             name,
             "Computing SHAP values",
-            lambda progress: api.explanation(model, cohort, most=_EYES, progress=progress),
+            lambda progress: api.explanation(model, cohort, most=most, progress=progress),
         )
     explanation = background.follow(name)
     if explanation is None:
         return
     order = importance.by_importance(explanation).index.tolist()
     st.markdown(f"The model leans most on **{plain(explanation.labels[order[0]])}**. That is association, not cause.")
+    grid = st.container()
     left, right = st.columns([2, 3])
     with left:
         st.subheader("Mean effect")
@@ -56,7 +58,8 @@ def shap_values(model: Model, cohort: Cohort) -> None:
         eyes = (explanation.eyes["patient_id"] + " " + explanation.eyes["eye"]).tolist()
         row = st.selectbox("Eye", range(len(eyes)), format_func=eyes.__getitem__)
         chart(importance.waterfall(explanation, card, row), "waterfall")
-    _on_the_grid(explanation, card, row)
+    with grid:
+        _on_the_grid(explanation, card, row)
     caption(
         f"{len(eyes):,} of {len(cohort.eyes):,} eyes. {wording.visits_used(card)}",
         "Grey dots are categories or missing values. The command line explains every eye.",
@@ -71,9 +74,12 @@ def _on_the_grid(explanation: Explanation, card: Card, row: int) -> None:
     if effects.columns.isin(points).sum() < len(points) / 2:
         return
     values, side = effects.reindex(columns=points, fill_value=0).to_numpy() * factor, explanation.eyes["eye"].iloc[row]
-    shown = ((np.abs(values).mean(axis=0), "OD", "Mean size, drawn as a right eye"), (values[row], side, "This eye"))
+    shown = (
+        (np.abs(values).mean(axis=0), "OD", "Mean size, drawn as a right eye"),
+        (values[row], side, f"{' '.join(explanation.eyes.iloc[row])}, chosen below"),
+    )
     st.subheader("On the field")
-    draw([field_maps.shaded(own, eye, title, -np.abs(own).max() or 1) for own, eye, title in shown], "shap-grid", 2)
+    draw([field_maps.shaded(own, eye, title, -np.abs(own).max() or 1) for own, eye, title in shown])
     caption(f"Each point's SHAP value ({unit or 'no unit'}). Orange raises the result; blue lowers it.")
 
 

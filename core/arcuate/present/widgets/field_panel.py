@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from arcuate import api
@@ -19,17 +18,17 @@ from arcuate.present.widgets.display import caption, chart, plain, warn
 from arcuate.present.wording import number, span
 
 _SIDES = {"OD": "Right eye", "OS": "Left eye", "": "Side not given"}
-_IN_SERIES, _MIXED, _HEAVY = 12, 4, 0.05
+_IN_SERIES, _MIXED, _HEAVY = 16, 6, 0.05
 
 
 def only(cohort: Cohort, rows: np.ndarray) -> Cohort:
     return replace(cohort, frame=cohort.frame[rows].reset_index(drop=True), refused={})
 
 
-def draw(figures: list[go.Figure], key: str, across: int = 3) -> None:
-    for start in range(0, len(figures), across):
-        for k, (place, figure) in enumerate(zip(st.columns(across), figures[start : start + across], strict=False)):
-            place.plotly_chart(figure, key=f"{key}-{start + k}", config={"displayModeBar": False})
+def draw(pictures: list[field_maps.Picture], across: int = 3) -> None:
+    for start in range(0, len(pictures), across):
+        for place, (title, svg) in zip(st.columns(across), pictures[start : start + across], strict=False):
+            place.image(svg, plain(title), width="stretch")
 
 
 def show(cohort: Cohort, archetypes: Archetypes | None = None, side: str | None = None) -> None:
@@ -83,7 +82,7 @@ def _eye(eye: Cohort, side: str, archetypes: Archetypes, key: str) -> None:
         elif view == "Change":
             _change(maps, fields, result, side, archetypes)
         elif view == "Rules":
-            st.dataframe(field_tables.rules(result), hide_index=True, height="content")
+            st.table(field_tables.rules(result).map(plain).set_index("Rule"))
             caption("The rules test different things and often disagree. Our verdict is one test, not their vote.")
         else:
             _forecast(maps, side)
@@ -102,8 +101,9 @@ def _field(maps: Maps, fields: pd.DataFrame, side: str, archetypes: Archetypes, 
         "MD": f"{number(field['md'])} dB", "PSD": f"{number(field['psd'])} dB", "VFI": f"{field['vfi']:.0f}%",
         "Stage": field["stage"].capitalize(), "AGIS": f"{field['agis']} of 20", "CIGTS": f"{field['cigts']:.1f} of 20",
     }  # fmt: skip
-    for place, (label, value) in zip(st.columns(len(figures)), figures.items(), strict=True):
-        place.metric(label, value)
+    with st.container(horizontal=True, gap="large"):
+        for label, value in figures.items():
+            st.metric(label, value, width="content")
     met = [title for name, title in field_wording.CRITERIA.items() if field[f"defect_{name}"]]
     caption(
         f"Hemifield test: {field['ght']}. General height: {number(field['general_height'])} dB.",
@@ -115,10 +115,10 @@ def _field(maps: Maps, fields: pd.DataFrame, side: str, archetypes: Archetypes, 
         field_maps.numbers(maps.td[row], side, "Total deviation (dB)"),
         field_maps.numbers(maps.pd[row], side, "Pattern deviation (dB)"),
         field_maps.greyscale(maps.sensitivity[row], side),
-        field_maps.symbols(maps.tdp[row], side, "Total deviation"),
-        field_maps.symbols(maps.pdp[row], side, "Pattern deviation"),
+        field_maps.symbols(maps.tdp[row], side, "Total deviation, probability"),
+        field_maps.symbols(maps.pdp[row], side, "Pattern deviation, probability"),
     ]
-    draw(plots, "field-map")
+    draw(plots)
     caption(
         "The device's values are used where the file has them. Ours rest on 91 healthy people of SUNY and Indiana.",
         "Sensitivities are estimated from total deviation." * bool(np.isnan(maps.measured[row, 0])),
@@ -130,9 +130,7 @@ def _field(maps: Maps, fields: pd.DataFrame, side: str, archetypes: Archetypes, 
         shares = field.filter(regex=r"^archetype_\d").to_numpy(float)
         heavy = [k for k in np.argsort(-shares)[:_MIXED] if shares[k] >= _HEAVY]
         titles = [f"{shares[k]:.0%} {archetypes.names[k]}" for k in heavy]
-        draw(
-            [field_maps.pattern(archetypes.patterns[k], side, t) for k, t in zip(heavy, titles, strict=True)], "mix", 2
-        )
+        draw([field_maps.pattern(archetypes.patterns[k], side, t) for k, t in zip(heavy, titles, strict=True)])
         caption(field_wording.archetype_source(archetypes))
     with right:
         st.subheader("Garway-Heath sectors")
@@ -170,14 +168,14 @@ def _change(maps: Maps, fields: pd.DataFrame, result: pd.Series, side: str, arch
     if points["slope"].notna().any():
         strong = points["p_value"].to_numpy() <= 0.005
         plots.append(
-            field_maps.shaded(points["slope"].to_numpy(), side, "Slope (dB a year; * p ≤ 0.01)", 2, strong=strong)
+            field_maps.shaded(points["slope"].to_numpy(), side, "Slope (dB a year; * p ≤ 0.01)", 2, starred=strong)
         )
     if points["event_run"].notna().any():
         plots.append(field_maps.events(points["event_run"].to_numpy(), side))
-    draw(plots, "field-change", 2)
+    draw(plots, 4)
     titles = [field_wording.when(field) for _, field in fields[shown].iterrows()]
     picked = np.unique(np.linspace(0, len(td) - 1, _IN_SERIES).round().astype(int))
-    draw([field_maps.greyscale(sensitivity[k], side, titles[k], 170) for k in picked], "field-series", 6)
+    draw([field_maps.greyscale(sensitivity[k], side, titles[k]) for k in picked], 8)
     shares = fields.filter(regex=r"^archetype_\d").to_numpy(float)[shown]
     return chart(field_trends.weights(time, shares, archetypes.names, axis), "field-weights")
 
@@ -194,7 +192,7 @@ def _forecast(maps: Maps, side: str) -> None:
     titles = {"lower": "Each point at its worst", "td": "Expected", "upper": "Each point at its best"}
     plots = [field_maps.greyscale(table[name].to_numpy() + normal, side, title) for name, title in titles.items()]
     plots += [field_maps.numbers(table[name].to_numpy(), side, "Total deviation (dB)") for name in titles]
-    draw(plots, "field-forecast")
+    draw(plots)
     return caption(
         "Worst and best are the ends of each point's 90% interval for a test on that day. The whole field will not be",
         f"at either end at once. {field_wording.FORECAST}",

@@ -155,8 +155,6 @@ def archetypes(cohort: Cohort) -> None:
         st.session_state[_OWN] = own if used else None
     with gallery:
         shown = own or shipped_archetypes()
-        caption(field_wording.archetype_source(shown), "Drawn as right eyes, from white at 0 to black at −32 dB.")
+        caption(field_wording.archetype_source(shown), "Drawn as right eyes, darker for more loss.")
         titles = [f"{k}. {title}" for k, title in enumerate(shown.names, 1)]
-        field_panel.draw(
-            [field_maps.pattern(td, "OD", t) for td, t in zip(shown.patterns, titles, strict=True)], "all", 4
-        )
+        field_panel.draw([field_maps.pattern(td, "OD", t) for td, t in zip(shown.patterns, titles, strict=True)], 4)
