@@ -3,6 +3,7 @@ import streamlit as st
 from arcuate.present import wording
 from arcuate.present.widgets import patient_answers, patient_state, screening_visit
 from arcuate.present.widgets.display import refusals
+from arcuate.store.jobs import first_in_line
 
 visits = {
     "Glaucoma": patient_answers.follow_up,
@@ -22,7 +23,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     )
     st.button("New patient", on_click=patient_state.clear, icon=":material/restart_alt:")
 
-with refusals():
+with first_in_line(), refusals():
     visits[visit or "Glaucoma"]()
 
 st.caption(wording.DISCLAIMER)

@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
 CHROMIUM = os.environ.get("ARCUATE_CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
+STREAMLIT = (sys.executable, "-m", "streamlit")
 expect.set_options(timeout=60_000)
 
 
@@ -25,12 +26,12 @@ def free_port():
 
 
 @contextmanager
-def server(home, command=("arcuate", "app", "--no-browser", "--port"), port=None):
+def server(home, command=("app", "--no-browser", "--port"), port=None, program=(sys.executable, "-m", "arcuate")):
     """The app's address and process. It starts outside the checkout, so its settings must travel with it."""
     port = port or free_port()
     with tempfile.TemporaryDirectory() as elsewhere:
         environment = os.environ | {"ARCUATE_HOME": str(home)}
-        process = subprocess.Popen([sys.executable, "-m", *command, str(port)], env=environment, cwd=elsewhere)
+        process = subprocess.Popen([*program, *command, str(port)], env=environment, cwd=elsewhere)
         try:
             for _ in range(600):
                 assert process.poll() is None, "the app ended before it listened"

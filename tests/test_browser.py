@@ -260,8 +260,8 @@ def test_the_example_patient_is_marked_until_it_is_cleared(page):
 
 
 def test_both_ways_to_start_listen_on_loopback_only(app, tmp_path):
-    command = ("streamlit", "run", str(browser.ROOT / "streamlit_app.py"), "--server.headless=true", "--server.port")
-    with browser.server(tmp_path, command) as other:
+    command = ("run", str(browser.ROOT / "streamlit_app.py"), "--server.headless=true", "--server.port")
+    with browser.server(tmp_path, command, program=browser.STREAMLIT) as other:
         for url, process in (app[:2], other):
             listening = [c.laddr for c in psutil.Process(process.pid).net_connections() if c.status == "LISTEN"]
             assert listening == [("127.0.0.1", urlsplit(url).port)]

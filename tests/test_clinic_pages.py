@@ -2,10 +2,10 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 import browser
+import identity
 from arcuate import api
 from arcuate.cohort.write import write_csv
 from arcuate.decide.consultation import worklist
@@ -24,6 +24,7 @@ def test_from_the_worklist_to_a_recorded_decision_that_a_stranger_cannot_see(pag
     first = worklist(api.assess(frame)).iloc[0]
     go(page, "Cohort")
     upload(page, csv(write_csv(frame)))
+    expect(page.get_by_text("50 eyes of 25 patients")).to_be_visible()
     go(page, "Train")
     page.get_by_text("Your own network", exact=True).click()
     browser.train(page, "IOP reduction")
@@ -87,8 +88,8 @@ def test_pasted_visits_and_what_if(page):
 def test_serving_beyond_loopback_without_sign_in_is_refused(app, run, tmp_path):
     assert "needs sign-in" in run("app", "--host", "0.0.0.0", status=2).err
     script = str(browser.ROOT / "streamlit_app.py")
-    command = ("streamlit", "run", script, "--server.headless=true", "--server.allowedHosts=*", "--server.port")
-    with browser.server(tmp_path, command) as (url, _):
+    command = ("run", script, "--server.headless=true", "--server.allowedHosts=*", "--server.port")
+    with browser.server(tmp_path, command, program=browser.STREAMLIT) as (url, _):
         page = app[2].new_page()
         page.goto(f"{url}/models")
         expect(page.get_by_text("that needs sign-in")).to_be_visible()
@@ -96,45 +97,37 @@ def test_serving_beyond_loopback_without_sign_in_is_refused(app, run, tmp_path):
         page.close()
 
 
-@pytest.mark.filterwarnings("ignore")
 def test_sign_in_guards_every_page_and_names_who_decided(app, tmp_path, monkeypatch):
-    from oidc_provider_mock import run_server_in_thread
-
-    monkeypatch.setenv("AUTHLIB_INSECURE_TRANSPORT", "1")
     monkeypatch.setenv("ARCUATE_HOME", str(tmp_path))
     port, secrets = browser.free_port(), tmp_path / "secrets.toml"
-    with run_server_in_thread() as provider:
+    with identity.provider(["doctor@clinic.example", "someone@elsewhere.example"]) as provider:
         secrets.write_text(
             f'[auth]\nredirect_uri = "http://127.0.0.1:{port}/oauth2callback"\ncookie_secret = "{"x" * 40}"\n'
             f'client_id = "arcuate"\nclient_secret = "s"\n'
-            f'server_metadata_url = "http://localhost:{provider.server_port}/.well-known/openid-configuration"\n'
+            f'server_metadata_url = "{provider}/.well-known/openid-configuration"\n'
             '[arcuate]\nallowed = ["*@clinic.example"]'
         )
-        command = ("arcuate", "app", "--no-browser", "--secrets", str(secrets), "--port")
+        command = ("app", "--no-browser", "--secrets", str(secrets), "--port")
         with browser.server(tmp_path, command, port) as (url, _):
 
-            def signed_in(who, links):
+            def signed_in(links):
                 context = app[2].new_context()
-                context.route(
-                    lambda address: not address.startswith((url, "http://localhost:")), lambda route: route.abort()
-                )
+                context.route(lambda address: not address.startswith((url, provider)), lambda route: route.abort())
                 page = context.new_page()
                 for link in links:
                     page.goto(f"{url}/{link}")
                     expect(page.get_by_role("heading", level=1)).to_have_text("Arcuate")
                 page.get_by_role("button", name="Sign in").click()
-                page.get_by_placeholder("sub").fill(who)
-                page.get_by_role("button", name="Authorize").click()
                 return page
 
             links = [path.stem for path in (browser.ROOT / "pages").glob("*.py") if path.stem != "patient"]
-            page = signed_in("doctor@clinic.example", [*links, ""])
+            page = signed_in([*links, ""])
             press(page, "Load an example")
             tab(page, "Report and record")
             page.get_by_text("Accept the advice").first.click()
             press(page, "Record the decision")
             expect(page.get_by_text("Recorded as number 1")).to_be_visible()
-            outsider = signed_in("someone@elsewhere.example", ["clinic"])
+            outsider = signed_in(["clinic"])
             expect(outsider.get_by_text("not among those allowed")).to_be_visible()
             for one in (page, outsider):
                 one.context.close()

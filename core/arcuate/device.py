@@ -1,21 +1,21 @@
-"""Where tensors live, and how work is spread over a CPU's cores."""
+"""Where tensors live, and on how many threads."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
-import joblib
 import torch
 
 from arcuate.errors import InputError
+from arcuate.parallel import Item, Result, spread
 from arcuate.progress import Progress
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
+
+def has_gpu() -> bool:
+    return torch.cuda.is_available()
 
 
 def best_device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    return torch.device("cuda" if has_gpu() else "cpu")
 
 
 @contextmanager
@@ -41,21 +41,14 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def in_parallel(work: Callable[[Item, Progress], Result], items: Sequence[Item], progress: Progress) -> list[Result]:
-    """Each item on a core of its own, or in turn on a GPU. `progress` hears the mean of the items' shares."""
-    shares = [0.0] * len(items)
+def in_parallel(
+    work: Callable[[Item, Progress], Result], items: Sequence[Item], progress: Progress, *, far: bool = False
+) -> list[Result]:
+    """`spread`, for tensors: each item on a core of its own, or in turn on a GPU."""
 
-    def run(index: int) -> Result:
-        def report(share: float) -> None:
-            shares[index] = share
-            progress(sum(shares) / len(shares))
-
+    def run(item: Item, report: Progress) -> Result:
         with one_thread():
-            report(0.0)
-            result = work(items[index], report)
-        report(1.0)
-        return result
+            return work(item, report)
 
-    workers = min(len(items), joblib.cpu_count(), 8) if best_device().type == "cpu" else 1
     with one_thread():  # new threads inherit this setting, and would otherwise leave their own behind
-        return joblib.Parallel(workers, require="sharedmem")(joblib.delayed(run)(index) for index in range(len(items)))
+        return spread(run, items, progress, threads=best_device().type == "cpu", far=far)

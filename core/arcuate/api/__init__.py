@@ -27,6 +27,7 @@ from arcuate.cohort.examples import example
 from arcuate.decide.rules import Rules
 from arcuate.errors import AmbiguousInputError, InputError
 from arcuate.model import Model
+from arcuate.parallel import cluster
 from arcuate.store.archive import export_model
 from arcuate.store.audit import audit, record
 from arcuate.store.library import delete_model, import_model, list_models, load_model, share_model
@@ -42,6 +43,7 @@ __all__ = [
     "assess",
     "audit",
     "check",
+    "cluster",
     "consult",
     "dataset",
     "delete_model",

@@ -12,7 +12,6 @@ from arcuate.cohort.visits import SERIES
 from arcuate.decide.consultation import Consultation
 from arcuate.decide.rules import Rules
 from arcuate.errors import InputError, quoted
-from arcuate.fields import has_points
 from arcuate.model import Model
 from arcuate.progress import Progress, silent
 from arcuate.request import Request
@@ -63,6 +62,7 @@ def consult(
     rules: Rules | None = None,
     model: ModelLike = FORECAST_MODEL,
     level: float = LEVEL,
+    progress: Progress = silent,
 ) -> Consultation:
     """The assessment with what it came from, for `report` and `record`. `rules` are by default the site's."""
     model, cohort, rules = as_model(model, forecasts=True), as_cohort(cohort), rules or load_rules()
@@ -70,12 +70,9 @@ def consult(
     check_level(level)
     from arcuate.decide import assessment
     from arcuate.decide.course import Course
-    from arcuate.fields.verdict import verdicts
 
     course = Course(model, cohort := with_md(cohort))
-    table = assessment.assess(course, rules, level, verdicts(cohort) if has_points(cohort) else None).assign(
-        model=model.card.name
-    )
+    table = assessment.assess(course, rules, level, progress).assign(model=model.card.name)
     return Consultation(course, rules, marked(table, model.card.cohort.simulated, cohort.simulated))
 
 

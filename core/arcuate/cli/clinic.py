@@ -53,7 +53,8 @@ def assess(
     level: Level = LEVEL,
 ) -> None:
     """Print the Patient page's figures for each eye: course, forecast, target pressure, next test, urgent flags."""
-    found = api.consult(cohort, rules=rules, model=forecaster, level=level)
+    with progress_bar("Assessing") as progress:
+        found = api.consult(cohort, rules=rules, model=forecaster, level=level, progress=progress)
     say(advice.assumption(rules))
     emit(
         api.scenarios(found) if table == "scenarios" else worklist(found.table) if table == "worklist" else found.table

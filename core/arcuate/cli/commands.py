@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,6 +18,7 @@ from arcuate.cli.options import Level, Out, shared
 from arcuate.cohort.datasets import DATASETS
 from arcuate.cohort.examples import EXAMPLES
 from arcuate.errors import InputError, quoted
+from arcuate.parallel import SCHEDULER
 from arcuate.paths import BUNDLE
 from arcuate.present import wording
 from arcuate.store import faults
@@ -30,6 +32,16 @@ commands.add_typer(fields.commands)
 commands.add_typer(images.commands, name="images")
 Settings = dict[str, Any]
 Outcome = Annotated[str | None, typer.Option(help="Which of a screening model's endpoints.")]
+
+
+@commands.callback()
+def _everywhere(
+    scheduler: Annotated[
+        str | None, typer.Option(help="A Dask scheduler's address, for repeats, searches and large assessments.")
+    ] = None,
+) -> None:
+    if scheduler:
+        os.environ[SCHEDULER] = scheduler  # the app's jobs find it there too
 
 
 @commands.command()

@@ -11,22 +11,38 @@ from arcuate.decide.diagnoses import diagnoses
 from arcuate.decide.pressures import HIGH_IOP, URGENT_IOP
 from arcuate.decide.rules import STAGES, Rules
 from arcuate.decide.scope import Remarks, each, join
-from arcuate.device import one_thread
+from arcuate.device import in_parallel, one_thread
 from arcuate.errors import InputError
+from arcuate.fields import has_points
+from arcuate.fields.verdict import SUDDEN, verdicts
+from arcuate.progress import Progress, silent
 
 ADULT = 18
+VISITS_AT_ONCE = 40_000
 YEARS = 5  # of the headline forecast
 WORSENING, POSSIBLY, NOT_CLEARLY, TOO_FEW = "worsening", "possibly worsening", "no clear worsening", "too few fields"
 _LOW_IOP, _HYPOTONY = 15, 5  # mmHg
 _SURE, _POSSIBLE = 0.95, 0.25  # of any loss; and of a loss of half a dB a year
 
 
-@one_thread()
-def assess(course: Course, rules: Rules, level: float, points: pd.DataFrame | None) -> pd.DataFrame:
-    """`points` is each eye's verdict from its fields point by point, where the cohort has those."""
-    cohort, pressure, eyes = course.cohort, course.pressure, len(course.fields)
-    if not (cohort.has("md") or cohort.has("iop") or points is not None):
+def assess(course: Course, rules: Rules, level: float, progress: Progress = silent) -> pd.DataFrame:
+    """A large cohort goes in parts, each of whole patients. No eye's answer depends on another patient."""
+    cohort, model = course.cohort, course.model
+    if not (cohort.has("md") or cohort.has("iop") or has_points(cohort)):
         raise InputError("An assessment needs MD or IOP. Add an 'md' or an 'iop' column, or correct the mapping.")
+    if len(cohort.frame) <= VISITS_AT_ONCE:
+        with one_thread():
+            return _assess(course, rules, level)
+    patient = pd.factorize(cohort.frame["patient_id"])[0]
+    starts = np.unique(np.searchsorted(patient, patient[::VISITS_AT_ONCE]))
+    parts = [cohort.take(rows) for rows in np.split(np.arange(len(patient)), starts[1:])]
+    tables = in_parallel(lambda part, _: _assess(Course(model, part), rules, level), parts, progress, far=True)
+    return pd.concat(tables, ignore_index=True)
+
+
+def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
+    cohort, pressure, eyes = course.cohort, course.pressure, len(course.fields)
+    points = verdicts(cohort) if has_points(cohort) else None
     kinds, facts = diagnoses(cohort), eye_table(cohort, ["vcdr", "pex"], Window("latest"))
     cup, (slope, losing) = facts["vcdr"].to_numpy(dtype=float), course.line
     stage = target.stages(course, cup, kinds["suspect"] | kinds["healthy"])
@@ -40,7 +56,9 @@ def assess(course: Course, rules: Rules, level: float, points: pd.DataFrame | No
     excluded = np.any([which for which, _ in outside], axis=0)
     well = (stage == target.HYPERTENSION) & kinds["healthy"] & ~(iop > HIGH_IOP)
 
+    sudden = np.zeros(eyes, bool) if points is None else points["note"].str.contains(SUDDEN, regex=False).to_numpy()
     table = _progression(course, level, points)
+    table.loc[sudden & table["worsening"].eq(0), "course"] = POSSIBLY
     goal = target.targets(course, stage, kinds["normal_tension"], rules).mask(pd.Series(excluded | well), axis=0)
     above = goal["needed_reduction"].gt(0).to_numpy()
     fast = table["risk_fast"].ge(0.5).to_numpy() | (losing & (slope <= FAST_LOSS))
@@ -61,6 +79,7 @@ def assess(course: Course, rules: Rules, level: float, points: pd.DataFrame | No
             (hopeful, schedule.ADVANCED, "The forecast cannot speak for an untreated eye or a high pressure."),
             (hopeful & (stage > target.HYPERTENSION), schedule.CLOSELY, "The eye is untreated, or its IOP is high."),
             (worsening | fast, schedule.CLOSELY, "The eye is worsening."),
+            (sudden, rules.soonest_test, "The latest field is much worse at some points: repeat it."),
             (urgent, rules.soonest_test, "There is an urgent finding. Act on it now; this is only the next field."),
         ],
     ).mask(pd.Series(excluded), axis=0)
@@ -84,6 +103,7 @@ def assess(course: Course, rules: Rules, level: float, points: pd.DataFrame | No
             facts["pex"].eq(1).to_numpy() & ~excluded,
             "With pseudoexfoliation, loss can be faster than these rules assume.",
         ),
+        (sudden & ~course.doubted, SUDDEN),
         *course.remarks(),
     ]
     unchecked = np.isnan(iop) | excluded | course.doubted
@@ -100,7 +120,7 @@ def assess(course: Course, rules: Rules, level: float, points: pd.DataFrame | No
         forecast_hopeful=(hopeful | np.isfinite(course.steep) | course.doubted) * 1
     )
     whole = pd.concat([cohort.eyes.assign(**about), table, outlook, shown, goal, tests], axis=1).assign(**words)
-    if cohort.has("date"):
+    if "date" in cohort.frame:
         due = cohort.frame["date"].to_numpy()[course.last_visit] + pd.to_timedelta(
             tests["next_test_months"] * DAYS_A_YEAR / 12, "D"
         )

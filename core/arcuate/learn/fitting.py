@@ -66,7 +66,7 @@ def fit_ensembles(problem: Problem, splits: Sequence[Split], progress: Progress 
 
     size, runs = _TOGETHER[device.type], [list(run) for _, run in groupby(splits, key=lambda split: split.seed)]
     batches = [run[start : start + size] for run in runs for start in range(0, len(run), size)]
-    return [ensemble for batch in in_parallel(fit_batch, batches, progress) for ensemble in batch]
+    return [ensemble for batch in in_parallel(fit_batch, batches, progress, far=True) for ensemble in batch]
 
 
 def _finish(problem: Problem, x: Tensor, fit: _Fit, smooth: Networks, stepped: Networks) -> Ensemble:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from arcuate.device import in_parallel
 from arcuate.learn.problem import Problem
 from arcuate.learn.single import fit_networks, too_large
 from arcuate.learn.splits import Split, patient_folds
@@ -28,7 +29,7 @@ def choose(problem: Problem, splits: Sequence[Split], progress: Progress) -> lis
     if not request.search:
         return [(problem.network, split) for split in splits]
     candidates, report = _candidates(problem), part(progress, stages - 1, stages)
-    errors = [_inner_errors(problem, one, splits, part(report, k, len(candidates))) for k, one in enumerate(candidates)]
+    errors = in_parallel(lambda one, heard: _inner_errors(problem, one, splits, heard), candidates, report, far=True)
     return [(candidates[best], split) for best, split in zip(np.argmin(errors, axis=0), splits, strict=True)]
 
 

@@ -62,7 +62,9 @@ def fit_networks(problem: Problem, network: Network, splits: Sequence[Split], pr
     count = min(len(splits), 2 * -(-len(splits) * cost // (2 * _ACTIVATIONS[device.type])))
     batches = [[splits[index] for index in part] for part in np.array_split(np.arange(len(splits)), count)]
     x, y = (torch.tensor(values, dtype=torch.float32, device=device) for values in (problem.x, problem.ys.T))
-    results = in_parallel(lambda batch, report: _fit_batch(problem, network, x, y, batch, report), batches, progress)
+    results = in_parallel(
+        lambda batch, report: _fit_batch(problem, network, x, y, batch, report), batches, progress, far=True
+    )
     return [trained for batch in results for trained in batch]
 
 

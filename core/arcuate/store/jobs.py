@@ -1,9 +1,10 @@
 """Long work on a background thread, with progress and cancel. It outlives the page that started it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor, wait
-from threading import Lock
+from contextlib import contextmanager
+from threading import Condition, Lock, get_ident
 from typing import Any
 
 from arcuate.errors import InputError
@@ -12,6 +13,20 @@ from arcuate.store import faults
 from arcuate.store.owners import Owner, acting_for
 
 MAX_JOBS, MAX_OWN_JOBS = 24, 6
+_GIVE_WAY_SECONDS = 1.0  # at most, at a time, so that work still ends on a busy day
+_turns, _answering = Condition(), set[int]()
+
+
+@contextmanager
+def first_in_line() -> Iterator[None]:
+    """While this runs, jobs pause at their next report of progress. A patient's answer comes before training."""
+    _answering.add(get_ident())
+    try:
+        yield
+    finally:
+        with _turns:
+            _answering.discard(get_ident())
+            _turns.notify_all()
 
 
 class _Cancelled(BaseException):
@@ -44,6 +59,8 @@ class Job:
         self.cancelled |= self._future.cancel()
 
     def _report(self, share: float) -> None:
+        with _turns:
+            _turns.wait_for(lambda: not _answering, _GIVE_WAY_SECONDS)
         if self._stop:
             raise _Cancelled
         self.share = max(self.share, min(share, 1.0))

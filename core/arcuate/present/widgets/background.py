@@ -36,6 +36,19 @@ def on_request(name: str, button: str, title: str, work: Callable[..., Any]) -> 
     return follow(name)
 
 
+def unasked(name: str, key: object, title: str, work: Callable[[Progress], Any]) -> Any:
+    """The result of work that starts by itself, and again whenever `key` changes."""
+    space = workspace()
+    if space.keys.get(name) != key or name not in space.jobs:
+        space.keys[name] = key
+        start(name, title, work)
+    result = follow(name)
+    if result is None and not running(name) and st.button("Try again", key=f"again-{name}"):
+        space.keys.pop(name)
+        st.rerun()
+    return result
+
+
 def download(name: str, button: str, file: str, title: str, work: Callable[..., bytes]) -> None:
     """One click starts `work(progress=...)`, shows its progress, and saves the file when it is ready."""
     jobs, queue, who, lock = workspace().jobs, _queue(), viewer(), Lock()

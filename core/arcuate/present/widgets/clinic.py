@@ -9,10 +9,12 @@ from arcuate import api
 from arcuate.cohort.write import write_csv
 from arcuate.decide.consultation import worklist as ranked
 from arcuate.present import advice, wording
+from arcuate.present.widgets import background
 from arcuate.present.widgets.cards import labels
 from arcuate.present.widgets.display import caption, plain, warn
 from arcuate.present.widgets.patient_state import open_patient
 from arcuate.present.widgets.workspace import require_cohort, workspace
+from arcuate.progress import Progress
 from arcuate.store.audit import DETAIL
 from arcuate.store.library import FORECAST_MODEL
 
@@ -43,12 +45,15 @@ def _forecaster() -> str:
 def worklist() -> None:
     cohort, rules, model = require_cohort(), api.load_rules(), _forecaster()
 
-    def assessed() -> tuple[pd.DataFrame, list[str], str]:
-        with st.spinner("Assessing every eye"):
-            found = api.consult(cohort, rules=rules, model=model)
+    def assessed(progress: Progress) -> tuple[pd.DataFrame, list[str], str]:
+        found = api.consult(cohort, rules=rules, model=model, progress=progress)
         return ranked(found.table), advice.cautions(found), advice.basis(found)
 
-    table, cautions, basis = workspace().remember(("worklist", rules, model), assessed)
+    if (
+        result := background.unasked("worklist", (cohort.digest, rules, model), "Assessing every eye", assessed)
+    ) is None:
+        return
+    table, cautions, basis = result
     warn(*(line for line in cautions if line != wording.SIMULATED))
     counts = table["priority"].value_counts()
     for column, (number, word) in zip(st.columns(4), _PRIORITIES.items(), strict=True):

@@ -27,6 +27,7 @@ class Workspace:
     draft: Draft | None = None  # the last upload, read or not
     model_id: str | None = None  # the model being looked at
     jobs: dict[str, Job] = field(default_factory=dict)
+    keys: dict[str, object] = field(default_factory=dict)  # what the jobs that start by themselves were for
     images: dict[str, Any] = field(default_factory=dict)
     _memo: dict[object, Any] = field(default_factory=dict)
 
