@@ -26,7 +26,9 @@ pdp = timed("maps and indices", lambda: visualFields.getpdp(pattern))
 maps = pd.concat([own.filter(regex=r"^[tp]dp?\d+$") for own in (td, tdp, pattern, pdp)], axis=1)
 indices = timed("maps and indices", lambda: visualFields.getgl(fields.join(maps)))
 years = (fields["date"] - fields.groupby("id")["date"].transform("first")).dt.days / 365.25
-about = pd.DataFrame({"eyeid": fields["id"], "yearsfollowed": years, "md": indices["tmd"], "vfi": indices["vfi"]})
+about = pd.DataFrame(
+    {"eyeid": fields["id"], "yearsfollowed": years, "md": indices["tmd"], "vfi": indices["vfi"].round(9)}
+)
 table = about.join(maps.filter(like="td"))
 
 for name, score in (("agis_score", vfprogression.get_score_AGIS), ("cigts_score", vfprogression.get_score_CIGTS)):

@@ -36,10 +36,10 @@ def item(**values):
     return dataset
 
 
-def dicom(eye="OD", day="20200301", grid=None, **changes):
+def dicom(eye="OD", day="20200301", grid=None, sign=1, **changes):
     def point(x, y, seen, deviation):
         normals = item(
-            AgeCorrectedSensitivityDeviationValue=deviation,
+            AgeCorrectedSensitivityDeviationValue=sign * deviation,
             AgeCorrectedSensitivityDeviationProbabilityValue=0.5 if deviation < -10 else 0,
             GeneralizedDefectCorrectedSensitivityDeviationFlag="NO",
         )
@@ -60,7 +60,7 @@ def dicom(eye="OD", day="20200301", grid=None, **changes):
         "SOPClassUID": pydicom.uid.OphthalmicVisualFieldStaticPerimetryMeasurementsStorage,
         "SOPInstanceUID": "1.2.3", "PatientID": "007", "PatientName": "Surname^Given", "PatientBirthDate": "19500901",
         "StudyDate": day, "MeasurementLaterality": {"OD": "R", "OS": "L"}[eye], "StimulusArea": 0.146,
-        "ResultsNormalsSequence": [item(GlobalDeviationFromNormal=-4.1, LocalizedDeviationFromNormal=7.2)],
+        "ResultsNormalsSequence": [item(GlobalDeviationFromNormal=-4.1 * sign, LocalizedDeviationFromNormal=7.2)],
         "FixationSequence": [item(FixationCheckedQuantity=12, PatientNotProperlyFixatedQuantity=3)],
         "VisualFieldCatchTrialSequence": [trials],
         "VisualFieldGlobalResultsIndexSequence": [item(DataObservationSequence=[index]) for index in indices],

@@ -64,6 +64,10 @@ def test_an_export_gives_points_in_right_eye_order_and_no_identity(write, eye, r
     assert api.read(write_csv(cohort.frame).encode()).digest == cohort.digest
 
 
+def test_dicom_that_counts_loss_as_positive():
+    assert api.read(files.dicom(sign=-1)).digest == api.read(files.dicom()).digest
+
+
 def test_a_folder_or_zip_is_a_series_and_says_what_it_left_out(tmp_path):
     members = [
         files.dicom(day="20210301"), files.humphrey(), files.dicom("OS"), files.dicom(day="20220301", grid=TEN_TWO),

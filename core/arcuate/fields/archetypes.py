@@ -16,7 +16,6 @@ from arcuate.fields.orders import unit
 from arcuate.progress import Progress, silent
 
 COUNT, MAX_COUNT = 16, 30
-NORMAL = "Normal"
 _FIELDS_EACH, _SAMPLE, _ROUNDS = 10, 3000, 25
 _FAR = np.hypot(X, Y)
 
@@ -59,7 +58,7 @@ def _names(patterns: np.ndarray) -> tuple[str, ...]:
         if pattern.max() < -18:
             name = "Near-total loss"
         elif pattern.std() < 2.5:
-            name = NORMAL if number == 0 and pattern.mean() > -3 else "Diffuse loss"
+            name = "Normal" if number == 0 and pattern.mean() > -3 else "Diffuse loss"
         seen[name] += 1
         names.append(name if seen[name] == 1 else f"{name} {seen[name]}")
     return tuple(names)

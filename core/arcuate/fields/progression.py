@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from arcuate.fields import retest, rules, scores, verdict
-from arcuate.fields.archetypes import NORMAL, Archetypes
+from arcuate.fields.archetypes import Archetypes
 from arcuate.fields.indices import SEVERE_MD
 from arcuate.fields.maps import NO_AGE, OTHER_GRID, Maps
 from arcuate.fields.orders import FEWEST, poplr
@@ -50,7 +50,7 @@ def _on_the_map(batch: Batch, maps: Maps, archetypes: Archetypes) -> dict[str, A
     """The rules that need the 24-2's geometry, for a series of FEWEST fields or more."""
     rows, shape = batch.rows.ravel(), (*batch.rows.shape, -1)
     weights, names = archetypes.weights(maps.td[rows]).reshape(shape), np.array(archetypes.names)
-    p, adverse = rules.archetype_trends(batch.time, weights, names == NORMAL)
+    p, adverse = rules.archetype_trends(batch.time, weights)
     found = {"archetype_p": p, "archetypes": rules.significant(p)}
     found["changing_pattern"] = _only(found["archetypes"] == rules.WORSENING, names[adverse])
     found["gpa"] = _only(

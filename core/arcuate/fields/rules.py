@@ -106,9 +106,9 @@ def agis_event(scores: np.ndarray) -> np.ndarray:
     return verdict((change >= 4).all(axis=1), (change <= -3).all(axis=1))
 
 
-def archetype_trends(time: np.ndarray, weights: np.ndarray, normal: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each eye's p, and its most adverse archetype: a defect that gains weight, or the `normal` one losing it."""
-    adverse = (unit(weights.round(6), 1) * np.where(normal, -1, 1)).astype(np.float32).mT
+def archetype_trends(time: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each eye's p, and its most adverse archetype: one that gains weight, or the first, the mildest, losing it."""
+    adverse = (unit(weights.round(6), 1) * np.where(np.arange(weights.shape[2]), 1, -1)).astype(np.float32).mT
 
     def largest(own: np.ndarray, times: np.ndarray) -> np.ndarray:
         return (own @ times.T).max(axis=0)

@@ -6,7 +6,7 @@ import pandas as pd
 from arcuate.cohort.grids import point_names
 from arcuate.cohort.variables import KEYS
 from arcuate.fields import indices, scores
-from arcuate.fields.archetypes import NORMAL, Archetypes
+from arcuate.fields.archetypes import Archetypes
 from arcuate.fields.hemifield import OUTSIDE
 from arcuate.fields.maps import Maps
 
@@ -23,7 +23,9 @@ def figures(maps: Maps, archetypes: Archetypes, rows: np.ndarray) -> pd.DataFram
     psd_level = indices.levels(-psd, -normals.psd_limits)
     defects = scores.defects(td, tdp, pdp, md, ght == OUTSIDE, psd_level)
     weights, names = archetypes.weights(td), np.array(archetypes.names)
-    telling = (names != NORMAL) | ~defects["hpa"][:, None]  # a field with a defect is named after it, however small
+    telling = (np.arange(len(names)) > 0) | ~defects["hpa"][
+        :, None
+    ]  # a field with a defect is named after it, however small
     columns = {
         "stage": scores.stage(md, sensitivity, pdp, defects["hpa"]),
         "agis": scores.agis(td),

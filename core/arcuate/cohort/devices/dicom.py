@@ -7,6 +7,8 @@ from collections import defaultdict
 from datetime import date
 from typing import Any
 
+import numpy as np
+
 from arcuate.cohort.devices.exam import NOT_SEEN, NOT_STANDARD, Exam, Place, UnusableError, percent
 
 _PERIMETRY = "1.2.840.10008.5.1.4.1.1.80.1"
@@ -60,7 +62,7 @@ def _exam(file: Any) -> Exam:
         raise UnusableError("its decibels are not on Humphrey's scale, and it has no deviations of its own")
     fixation, normals = _first(file, "FixationSequence"), _first(file, "ResultsNormalsSequence")
     values = {
-        "md": _rounded(normals.get("GlobalDeviationFromNormal")),
+        "md": _loss_negative(points, _rounded(normals.get("GlobalDeviationFromNormal"))),
         "psd": _rounded(normals.get("LocalizedDeviationFromNormal")),
         "false_positives": _errors(file, "Positive"),
         "false_negatives": _errors(file, "Negative"),
@@ -86,6 +88,18 @@ def _exam(file: Any) -> Exam:
         {"M": "M", "F": "F", "O": "X"}.get(file.get("PatientSex"), ""), eye,
         date.fromisoformat(file.get(f"{when}Date")), str(file.get(f"{when}Time") or ""), results, points,
     )  # fmt: skip
+
+
+def _loss_negative(points: dict[str, dict[Place, float]], md: float | None) -> float | None:
+    """The standard gives deviations no sign, and an Octopus counts loss as positive. Turns the maps, and gives MD."""
+    if not points["td"]:
+        return md
+    seen, td = np.array([(points["l"][place], value) for place, value in points["td"].items()]).T
+    if td.mean() > 0 and (seen + td).std() < (seen - td).std():  # one of the two is the smooth hill of vision
+        td = -td
+        for family in _DEVIATIONS:
+            points[family] = {place: 0.0 - value for place, value in points[family].items()}
+    return -md if md is not None and md > 1 and td.mean() < -1 else md
 
 
 def _rounded(value: float | None) -> float | None:
