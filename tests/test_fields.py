@@ -2,6 +2,7 @@ import io
 import itertools
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -378,3 +379,9 @@ def test_the_commands_without_torch(clinic, results, tmp_path):
     numbers = ["progressing", "p_value", "md_slope", "poplr_p"]
     np.testing.assert_allclose(eyes[numbers], results[numbers].astype(float))
     assert api.Archetypes.from_json(archetypes.encode(), "").simulated
+
+
+def test_the_manual_names_the_shipped_archetypes_and_every_rule():
+    manual = (Path(__file__).parents[1] / "docs" / "fields.md").read_text("utf-8")
+    assert all(f"| {k} {name} |" in manual for k, name in enumerate(shipped_archetypes().names, 1))
+    assert all(f"| `{name}` | {rule.fields} |" in manual for name, rule in rules.RULES.items())
