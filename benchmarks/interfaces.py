@@ -1,19 +1,39 @@
-"""The same jobs through the library, the command line and the page; then at larger sizes, with peak memory."""
+"""Every feature through the library, the command line and the page, at three sizes, beside a baseline, with memory."""
 
+import io
+import json
 import subprocess
 import sys
+import tempfile
 import threading
 import time
+import zipfile
+from functools import cache
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
-from common import GRAPE, empty_home, heading, row, run, seconds
+from common import empty_home, heading, row, run, seconds
 from playwright.sync_api import expect
 
 import browser
 from arcuate import api
-from arcuate.cohort.entry import example_patient
+from arcuate.cohort import limits as stated
 from arcuate.cohort.write import write_csv
+
+SIZES = {"300": 19, "30,000": 1875, "1,000,000": 62_500}  # visits: patients
+FOLDER = tempfile.TemporaryDirectory()
+TASK = "--task=iop-reduction"
+
+
+@cache
+def file(patients):
+    path = Path(FOLDER.name, f"{patients}.csv")
+    frame = api.example("clinic", patients=max(patients, 20), seed=2027).frame
+    days = pd.Timestamp("2012-03-19") + pd.to_timedelta((frame.pop("years") * 365.25).round(), "D")
+    path.write_text(write_csv(frame.assign(date=days)))
+    return path
 
 
 def watch(pid):
@@ -32,112 +52,238 @@ def watch(pid):
     return peak
 
 
-def command(*arguments):
+def command(*arguments, status=0):
+    """Seconds and peak MB."""
+
     def work():
         silenced = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         with subprocess.Popen([sys.executable, "-m", "arcuate", *map(str, arguments)], **silenced) as process:
             peak = watch(process.pid)
-        assert process.returncode == 0, arguments
+        assert process.returncode == status, arguments
         return peak[0]
 
     return seconds(work)
 
 
+def _trend_lines(frame):
+    time = frame["years"] - (eyes := frame.groupby(["patient_id", "eye"]))["years"].transform("mean")
+    return frame.assign(a=time * frame["md"], b=time**2).groupby(eyes.ngroup())[["a", "b"]].sum()
+
+
+def _boosted(frame):
+    from sklearn.ensemble import HistGradientBoostingRegressor
+    from sklearn.model_selection import GroupKFold, cross_val_predict
+
+    eyes = frame.groupby(["patient_id", "eye"])
+    x, y = eyes[["iop", "age", "cct", "md", "rnfl"]].first(), eyes["iop"].first() - eyes["iop"].last()
+    return cross_val_predict(HistGradientBoostingRegressor(), x, y, groups=x.index.codes[0], cv=GroupKFold(5))
+
+
+def library():
+    api.report(api.consult(file(19), "SIM-1"))  # imports are timed under `start`
+    api.explain("iop-reduction", file(19))
+    heading("Library, seconds (baseline)", *SIZES, "Baseline")
+    cohorts = [api.read(file(patients)) for patients in SIZES.values()]
+    _boosted(cohorts[0].frame)
+    paths = dict(zip(cohorts, map(file, SIZES.values()), strict=True))
+    for title, work, baseline, name in [
+        ("Read", lambda c: api.read(paths[c]), lambda c: pd.read_csv(paths[c]), "`read_csv`, with no checks"),
+        ("Export", lambda c: write_csv(c.frame), lambda c: c.frame.to_csv(), "`to_csv`"),
+        ("Forecast", api.forecast, lambda c: _trend_lines(c.frame), "Trend lines in pandas"),
+        ("Assess", api.assess, None, ""),
+        ("Predict", lambda c: api.predict("iop-reduction", c), None, ""),
+        (
+            "Train and save",
+            lambda c: api.train(c, "iop-reduction"),
+            lambda c: _boosted(c.frame),
+            "Boosted trees, 5 folds",
+        ),
+        ("SHAP, 300 eyes", lambda c: api.explanation("iop-reduction", c, most=300), None, ""),
+        ("One PDF report", lambda c: api.report(api.consult(c, "SIM-7")), None, ""),
+    ]:
+        timed = [[seconds(lambda job=job, one=one: job(one))[0] for job in (work, baseline) if job] for one in cohorts]
+        row(title, *(f"{own[0]:.2f}" + "".join(f" ({other:.2f})" for other in own[1:]) for own in timed), name)
+
+
+def commands():
+    heading("Command line, seconds (peak MB)", *SIZES)
+    report = ("report", "--patient=SIM-7", f"--out={FOLDER.name}/report.pdf")
+    for verb, *rest in (("read",), ("forecast",), ("assess",), ("predict", "iop-reduction"), ("train", TASK), report):
+        row(f"`{verb}`", *("{:.1f} ({})".format(*command(verb, *rest, file(size))) for size in SIZES.values()))
+
+
+def scaling():
+    heading("Read, assess and export", "Seconds", "Peak MB")
+    for patients in (6250, 62_500):
+        row(f"{patients * 16:,} visits", *command("assess", file(patients)))
+
+
+def limits():
+    heading("Past a limit", "Seconds to refuse", "Peak MB")
+    path, packed = Path(FOLDER.name, "large"), io.BytesIO()
+    with (
+        zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
+        book.open("xl/a.xml", "w", force_zip64=True) as part,
+    ):
+        for _ in range(stated.MAX_UNPACKED_BYTES // 2**24 + 1):
+            part.write(bytes(2**24))
+    for title, content in (
+        ("Rows, in 480 MB", lambda: b"id,iop\n" + (b"a" * 117 + b",9\n") * 4_000_000),
+        ("Columns, in 480 MB", lambda: (b"1," * 30_000 + b"\n") * 8000),
+        ("Bytes", lambda: bytes(stated.MAX_BYTES + 1)),
+        ("Unpacked size", packed.getvalue),
+    ):
+        path.write_bytes(content())
+        row(title, *command("read", path, status=2))
+    row("Network size", *command("train", file(19), TASK, "--layers=9999", status=2))
+
+
+# From the action until Streamlit's script has run and the browser has drawn the next frame.
+_WATCH = """() => { const app = document.querySelector('[data-testid=stApp]');
+  window.took = new Promise(done => { let began, ran = false;
+    for (const kind of ['click', 'keydown']) addEventListener(kind, () => began ??= performance.now(), {capture: true, once: true});
+    new MutationObserver((_, watcher) => { const running = app.dataset.testScriptState != 'notRunning';
+      if (ran && !running) { watcher.disconnect(); requestAnimationFrame(() => done((performance.now() - began) / 1000)); }
+      ran ||= running; }).observe(app, {attributes: true}); }); }"""
+
+
+def answered(page, act):
+    page.evaluate(_WATCH)
+    act()
+    taken = page.evaluate("window.took")
+    browser.settle(page)
+    return taken
+
+
 def until(page, act, locator):
     """Seconds from an action until its result is on the page."""
-    start = time.perf_counter()
+    began = time.perf_counter()
     act()
     while not locator.count():
-        page.wait_for_timeout(10)
-    elapsed = time.perf_counter() - start
+        page.wait_for_timeout(20)
+    taken = time.perf_counter() - began
     browser.settle(page)
-    return elapsed
+    return taken
+
+
+def edits(page, ages):
+    """The median time to answer an edit of the example patient."""
+    times = []
+    for age in ages:
+        page.get_by_label("Age at the last visit").fill(str(age))
+        times.append(answered(page, lambda: page.keyboard.press("Enter")))
+    return float(np.median(times))
+
+
+def opened(chromium, url):
+    page = chromium.new_context(viewport={"width": 1366, "height": 900}).new_page()
+    page.goto(url)
+    browser.press(page, "Load an example")
+    expect(page.get_by_text("Is it worsening? Yes")).to_be_visible()
+    return page
 
 
 def pages():
-    times = {}
-    with empty_home() as home, browser.server(home) as (url, process), browser.chromium() as chromium:
-        peak, page = watch(process.pid), chromium.new_page(viewport={"width": 1366, "height": 1100})
-        page.goto(url)
-        expect(page.get_by_text("Nothing is stored")).to_be_visible()
-        browser.settle(page)
-        browser.press(page, "Load an example")
-        edits = []
-        for age in range(50, 59):
-            page.get_by_label("Age at the last visit").fill(str(age))
-            edits.append(until(page, lambda: page.keyboard.press("Enter"), page.get_by_text(f"Age: {age} years")))
-        times["patient"] = float(np.median(edits))
-        browser.go(page, "Cohort")
-        times["read"] = until(
-            page, lambda: page.locator("input[type=file]").set_input_files(GRAPE), page.get_by_text("263 eyes")
-        )
-        browser.go(page, "Train")
-        times["train"] = until(
-            page, page.get_by_role("button", name="Train", exact=True).click, page.get_by_text("On new patients")
-        )
-        times["explain"] = until(
-            page, page.get_by_test_id("stSidebarNav").get_by_text("Explain").click, page.get_by_text("leans most")
-        )
-        page.get_by_role("tab", name="LOFO").click()
-        times["lofo"] = until(
-            page, page.get_by_role("button", name="Run LOFO").click, page.get_by_text("Download LOFO")
-        )
-        browser.go(page, "Evaluate")
-        page.get_by_role("tab", name="Leaderboard").click()
-        times["leaderboard"] = until(
-            page, page.get_by_role("button", name="Run the leaderboard").click, page.get_by_text("All ran on")
-        )
-    return times, peak[0]
+    found = {}
+    for size, patients in SIZES.items():
+        with empty_home() as home, browser.server(home) as (url, process), browser.chromium() as chromium:
+            peak, page, own = watch(process.pid), opened(chromium, url), found.setdefault(size, {})
+            page.set_default_timeout(300_000)
 
+            def link(title, page=page):
+                return page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click
 
-def main_job():
-    grape, task = api.dataset("grape"), ("--task", "iop-reduction")
-    model = api.train(grape, "iop-reduction")
-
-    def patient():
-        eye = example_patient()
-        return (
-            api.predict("iop-reduction", eye),
-            api.assess(eye),
-            [api.explanation(name, eye) for name in ("iop-reduction", "md-forecast")],
-        )
-
-    on_page, peak = pages()
-    heading("On GRAPE, seconds", "Library", "Command line", "Page")
-    for name, title, work, arguments in [
-        ("read", "Read the workbook", lambda: api.read(GRAPE), ("read", GRAPE)),
-        ("train", "Train and cross-validate", lambda: api.train(grape, "iop-reduction"), ("train", GRAPE, *task)),
-        ("explain", "SHAP for every eye", lambda: api.explain(model, grape), ("explain", "iop-reduction", GRAPE)),
-        ("lofo", "LOFO", lambda: api.lofo(grape, "iop-reduction"), ("lofo", GRAPE, *task)),
-        ("leaderboard", "Leaderboard", lambda: api.leaderboard(grape, "iop-reduction"), ("leaderboard", GRAPE, *task)),
-        ("patient", "One patient's answers", patient, None),
-    ]:
-        row(title, seconds(work, runs=3)[0], command(*arguments)[0] if arguments else "", on_page[name])
-    print(f"\nThe app's peak memory over that path: {peak} MB.")
-
-
-def sizes():
-    heading("Command line: seconds (peak MB)", "320 visits", "32,000", "1,000,000")
-    with empty_home() as folder:
-        files = [folder / f"{patients}.csv" for patients in (20, 2000, 62_500)]
-        for file in files:
-            file.write_text(write_csv(api.example("clinic", patients=int(file.stem), seed=7).frame))
-        for verb, *rest in (
-            ("read",),
-            ("forecast",),
-            ("assess",),
-            ("predict", "iop-reduction"),
-            ("train", "--task=iop-reduction"),
-        ):
-            row(f"`{verb}`", *("{:.1f} ({})".format(*command(verb, *rest, file)) for file in files))
-        heading("The progression paper's protocol", "Seconds", "Peak MB")
-        files[0].write_text(write_csv(api.example("progression", seed=7).frame))
-        for repeats in (200, 10_000):
-            row(
-                f"{repeats:,} repeats",
-                *command("train", files[0], "--task=progression", "--recipe=paper", f"--repeats={repeats}"),
+            link("Cohort")()
+            upload = page.locator("input[type=file]")
+            own["Upload and read"] = until(
+                page, lambda: upload.set_input_files(file(patients)), page.get_by_text(" eyes of ")
             )
+            own["Worklist, first"] = until(page, link("Clinic"), page.get_by_text("Eyes: urgent"))
+            train = page.get_by_role("button", name="Train", exact=True)
+            own["Train page, first"] = until(page, link("Train"), train)
+            own["Train"] = until(page, train.click, page.get_by_text("On new patients"))
+            own["SHAP and its plots"] = until(page, link("Explain"), page.get_by_text("leans most"))
+            for title in (
+                "Patient",
+                "Clinic",
+                "Fields",
+                "Cohort",
+                "Train",
+                "Evaluate",
+                "Explain",
+                "Images",
+                "Thresholds",
+                "Models",
+            ):
+                browser.go(page, title)
+                own[f"Rerun: {title}"] = float(np.median([answered(page, link(title)) for _ in range(3)]))
+            browser.go(page, "Cohort")
+            own["Explorer, first"] = answered(page, page.get_by_role("tab", name="Explore").click)
+            own["Rerun: explorer"] = answered(page, link("Cohort"))
+            own["The app's peak MB"] = peak[0]
+    heading("Page, seconds", *SIZES)
+    for title in own:
+        row(title, *(found[size][title] for size in SIZES))
+
+
+def start():
+    empty = Path(FOLDER.name, "empty.py")
+    empty.write_text("import streamlit as st\nimport torch\nst.title('Patient')")
+    plain = {
+        "command": (
+            "run",
+            str(empty),
+            "--server.headless=true",
+            "--server.address=127.0.0.1",
+            "--browser.gatherUsageStats=false",
+            "--server.port",
+        )
+    }
+    heading("Cold start", "Seconds")
+    with browser.chromium() as chromium:
+        for title, how, sign in (
+            ("Arcuate's Patient page", {}, "Untreated IOP"),
+            ("An empty page that imports torch", plain | {"program": browser.STREAMLIT}, "Patient"),
+        ):
+            times = []
+            for _ in range(3):
+                page, began = chromium.new_page(), time.perf_counter()
+                with empty_home() as home, browser.server(home, **how) as (url, _):
+                    page.goto(url)
+                    page.get_by_text(sign).first.wait_for()
+                    times.append(time.perf_counter() - began)
+                page.close()
+            row(title, float(np.median(times)))
+
+
+def crowd():
+    heading("An edit on the Patient page", "Seconds")
+    with empty_home() as home, browser.server(home) as (url, _), browser.chromium() as chromium:
+        page = opened(chromium, url)
+        page.wait_for_timeout(4000)
+        row("Idle", edits(page, range(50, 61)))
+        trainer, *_ = [opened(chromium, url) for _ in range(9)]
+        browser.go(trainer, "Cohort")
+        browser.upload(trainer, file(1875))
+        expect(trainer.get_by_text(" eyes of ")).to_be_visible()
+        browser.go(trainer, "Train")
+        trainer.get_by_text("Inputs and settings").click()
+        browser.fill(trainer, "Repeats", 500)
+        trainer.get_by_role("button", name="Train", exact=True).click()
+        expect(trainer.get_by_text("Training and cross-validating")).to_be_visible()
+        row("With ten browsers open, and one training", edits(page, range(61, 72)))
+        expect(trainer.get_by_text("Training and cross-validating")).to_be_visible()
+
+
+def fuzz():
+    import fuzzing
+
+    crashes = fuzzing.crashes(rounds=400, seed=1)
+    print(
+        f"\n{400 * len(fuzzing.samples()):,} mutated files: {len(crashes)} crashes.",
+        json.dumps(list(crashes), indent=1),
+    )
 
 
 if __name__ == "__main__":
-    run(main_job, sizes)
+    run(start, library, commands, scaling, pages, crowd, limits, fuzz)

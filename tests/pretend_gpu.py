@@ -7,7 +7,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-GPU = torch.device("cuda")
+_ANSWERS = {"device": torch.device("cuda"), "is_cuda": True, "is_cpu": False}
 _CROSSING = {"copy_", "__set__", "_has_compatible_shallow_copy_type"}
 
 
@@ -22,8 +22,8 @@ class PretendGpu(TorchFunctionMode):
         keywords, name = dict(keywords or {}), function.__name__
         tensors = [leaf for leaf in tree_leaves([arguments, keywords]) if isinstance(leaf, torch.Tensor)]
         far = any(map(_far, tensors))
-        if name == "__get__" and function.__self__.__name__ in ("device", "is_cuda") and far:
-            return GPU if function.__self__.__name__ == "device" else True
+        if name == "__get__" and function.__self__.__name__ in _ANSWERS and far:
+            return _ANSWERS[function.__self__.__name__]
         if name in ("numpy", "__array__") and far:
             raise TypeError("A GPU tensor cannot become an array without .cpu().")
         if name in ("_parse_to", "device"):

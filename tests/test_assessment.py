@@ -35,6 +35,15 @@ def assessed(*eyes, **rules):
             17,
             0,
         ),  # off drops after surgery
+        ({"md": -15, "iop": 10, "treated": 0, "baseline_iop": 32}, 12, 0),  # a working bleb
+        ({"md": [-15] * 4, "iop": [22, 20, 9, 9], "treated": [1, 1, 0, 0]}, 12, 0),
+        ({"md": [-3] * 3, "iop": [15, 15, 20], "treated": [1, 1, 0]}, 16, 4),  # a washout
+        ({"md": [-3] * 4, "iop": [24, 24, 25, 11], "treated": 0}, 16, 0),
+        ({"md": -2, "iop": 22, "diagnosis": "OHT converted to POAG"}, 17, 5),
+        ({"md": -2, "iop": 22, "diagnosis": "POAG, suspected progression"}, 17, 5),
+        ({"md": -2, "iop": 22, "diagnosis": "Glaucoma suspect"}, 24, 0),
+        ({"md": -2, "iop": 22, "diagnosis": "OHT", "vcdr": 0.85}, 17, 5),
+        ({"md": [-8, -9, -10, -3, -2], "iop": 16, "fp": [1, 2, 1, 45, 50]}, 15, 1),
         ({"md": -3, "iop": 16, "treated": 0, "diagnosis": "NTG"}, 11, 5),
         ({"md": -3, "iop": 10, "treated": 0, "diagnosis": "normal tension glaucoma"}, 8, 2),
         ({"md": 0, "iop": 28, "treated": 0, "diagnosis": "OHT"}, 22, 6),
@@ -63,7 +72,8 @@ def test_worse_is_never_higher_and_the_limits_hold(seed, visits, gap, floor, tol
     assert (top[:, 1:] <= top[:, :1]).all()
     assert (table["target_low"].ge(8) & table["target_low"].le(table["target_iop"])).all()
     untreated = table[table["treated"].eq(0) & table["stage"].ne("ocular hypertension")]
-    assert untreated["target_iop"].le((0.8 * untreated["iop"]).clip(8) + 1e-9).all()
+    assert untreated["target_iop"].le((0.8 * untreated["untreated_iop"]).clip(8) + 1e-9).all()
+    assert visits > 1 or untreated["untreated_iop"].le(untreated["iop"]).all()
     assert table["next_test_months"].between(3, 18).all()
     assert table["urgent"][table["iop"] >= 30].all()
 
@@ -102,6 +112,29 @@ def test_out_of_scope_gets_no_target_but_keeps_its_flags(given):
     assert np.isnan([row["target_iop"], row["next_test_months"]]).all()
     assert row["urgent"]
     assert "out of scope" in row["note"]
+
+
+@pytest.mark.parametrize(
+    ("last", "priority", "words"),
+    [
+        ("a,OD,2021-06-17,14,-2,90", 4, ""),
+        ("a,OD,,42,,", 1, "left out has an IOP"),
+        ("a,OU,2021-06-17,42,,", 1, "left out has an IOP"),
+        ("a,OU,2021-06-17,14,,", 3, "left out"),
+        ("a,OD,2021-06-17,>60,-2,", 1, "reached 60"),
+        ("a,OD,2021-06-17,14,bad,", 3, "unreadable MD"),
+        ("a,OD,2021-06-17,34,-2,\na,OD,2091-06-17,14,-2,", 1, "in the future"),
+        ("a,OD,2021-06-17,36,,\na,OD,2021-06-18,14,,", 1, "reached 36"),
+        ("a,OD,2021-06-17,14,-2,70", 3, "RNFL has fallen by 20"),
+        ("a,OD,2021-06-17,14,-12.5,", 1, "Fast loss at a low pressure"),
+        ("a,OD,2024-06-17,,-2,", 3, "over a year before"),
+    ],
+)
+def test_no_doubt_is_left_as_routine(last, priority, words):
+    rows = [f"a,OD,{year}-06-17,14,-2,90" for year in range(2015, 2021)]
+    row = api.assess("\n".join(["id,eye,date,iop,md,rnfl", *rows, last]).encode()).iloc[0]
+    assert row["priority"] == priority
+    assert words in row["urgent_reason"] + row["note"]
 
 
 def test_an_untreated_eye_or_a_high_pressure_is_not_reassured():

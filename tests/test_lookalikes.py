@@ -186,3 +186,38 @@ def test_any_text_that_we_wrote_reads_back_the_same(texts):
 
 def test_mutated_files_are_read_or_refused():
     assert fuzzing.crashes(rounds=12, seed=0) == {}
+
+
+@pytest.mark.parametrize(
+    ("rows", "answers", "name", "expected"),
+    [
+        ("id,visit date,VF date,iop|a,2020-03-17,2020-03-17,14|a,2021-03-17,,38", {}, "iop", [14, 38]),
+        ("id,years,pattern,md|a,0,24-2,-4|a,1,10-2,-15|a,2,24-2,-5", {}, "md", [-4, GAP, -5]),
+        ("id,years,md|a,0,-12.3|a,1,-13.1|a,2,-14.2|a,3,0", {"md.0": "missing"}, "md", [-12.3, -13.1, -14.2, GAP]),
+        ("id,years,md|a,0,-1.5|a,1,0.2|a,2,1.1|a,3,2.4", {"md.sign": "defect"}, "md", [1.5, -0.2, -1.1, -2.4]),
+        ("id,date,iop|a,21/01/03,14|a,22/03/14,15|a,23/01/02,16", {"date.year": "first"}, "iop", [14, 15, 16]),
+        ("id,iop,Treatment|a,14,Latanoprost|b,15,none|c,16,2", {}, "treated", [1, 0, 1]),
+        ("id,iop,VA|a,14,CF|b,15,HM|c,16,6/6", {}, "bcva", [GAP, GAP, 1]),
+        ("id,years,iop|a,0,14|,1,15|b,0,16|,1,17", {"patient_id.blank": "above"}, "iop", [14, 15, 16, 17]),
+        ("id,date,IOP1,IOP2|a,2020-03-17,18,34", {"numbered": "readings"}, "iop_peak", [34]),
+    ],
+)
+def test_tables_as_clinics_keep_them(rows, answers, name, expected):
+    data = rows.replace("|", "\n").encode()
+    if answers:
+        with pytest.raises(api.AmbiguousInputError, match=next(iter(answers))):
+            api.read(data)
+    assert api.read(data, answers=answers).frame[name].tolist() == pytest.approx(expected, nan_ok=True)
+
+
+def test_dated_sheets_of_different_measures_are_joined():
+    with pd.ExcelWriter(file := io.BytesIO()) as book:
+        for name, days, values in (
+            ("md", ["2020-03-17", "2021-03-17"], [-4, -5]),
+            ("iop", ["2020-03-17", "2020-09-17"], [21, 15]),
+        ):
+            pd.DataFrame({"id": "a", "eye": "R", "date": days, name: values}).to_excel(
+                book, sheet_name=name, index=False
+            )
+    frame = api.read(file.getvalue()).frame
+    np.testing.assert_array_equal(frame[["iop", "md"]], [[21, -4], [15, GAP], [GAP, -5]])

@@ -54,6 +54,7 @@ def thresholds(
     if save:
         if isinstance(model, Model):
             raise InputError("To save cut-offs, name the model by its folder or its id.")
+        library.check_changeable(library.locate(model).name)
         heads[number] = heads[number].with_card(cutoffs=operation.cutoffs)
         stored.save(Model.of_heads(heads), library.locate(model))
     return operation

@@ -12,6 +12,7 @@ from arcuate.cohort.variables import KEYS
 from arcuate.errors import InputError, quoted
 
 LOST_VISIT = "\tlost visit"  # in `Cohort.refused`: the rows of eyes that had a visit left out
+LOST_PRESSURE = "\tlost pressure"  # likewise, where that visit's IOP was urgent
 
 
 @dataclass(frozen=True)

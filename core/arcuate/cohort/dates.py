@@ -17,7 +17,10 @@ def parse_dates(text: pd.Series, reading: Reading, key: str = "date") -> pd.Seri
     spellings = pd.Series(distinct, dtype="str")
     iso = spellings.str.replace(r"[T ]\d{1,2}:\d\d.*$", "", regex=True)  # a visit is a day
 
-    if iso.str.fullmatch(r"[0-2]\d-(0\d|1[0-2])-([0-2]\d|3[01])").all() and len(iso):
+    short = iso.str.extract(r"^([0-2]\d)([./-])(?:0\d|1[0-2])[./-](?:[0-2]\d|3[01])$")
+    lead = short[0].astype(float)  # with other marks than hyphens, only if these all look like recent years
+    recent = len(iso) > 2 and lead.nunique() > 1 and lead.between(15, pd.Timestamp.now().year % 100).all()
+    if len(iso) and (short[1].eq("-").all() or recent):
         question = f"Column {quoted(column)} has dates such as {quoted(iso[0])}. Does the year come first or last?"
         if reading.ask(f"{key}.year", question, ["first", "last"]) != "last":
             iso = "20" + iso

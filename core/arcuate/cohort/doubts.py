@@ -24,6 +24,7 @@ def settle_doubts(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     }
     frame = frame.assign(**scaled) if scaled else frame
     _leading_zeros(frame["patient_id"], reading)
+    frame = _one_pattern(frame, reading)
     return _dates_in_order(_years_by_age(frame, reading), reading)
 
 
@@ -71,8 +72,9 @@ def _stands_apart(frame: pd.DataFrame, name: str, code: float, rows: np.ndarray,
         spike = rows.sum() > 2 * counts.max() + 1 and frame["patient_id"][rows].nunique() > 2
         if spike and (exact or (len(rest) >= 50 and (rest % 1 != 0).mean() > 0.7)):
             return True
+        first = ~pd.Series(_eyes(frame)).duplicated().to_numpy()  # a good first field may just be where it began
         usual = frame["md"].where(~rows & np.isfinite(frame["md"])).groupby(_eyes(frame))
-        return bool(exact and (usual.transform("max").lt(code - 8) & usual.transform("count").gt(2))[rows].any())
+        return bool((usual.transform("max").lt(code - 5.5) & usual.transform("count").gt(2) & ~first)[rows].any())
     if code == 0:
         return name in _SELDOM_ZERO and least > 0.25 * middle
     return code == 99 and not name.startswith("rnfl") and gap > max(upper - lower, 8)
@@ -86,6 +88,21 @@ def _rescaled(values: pd.Series, reading: Reading) -> pd.Series:
         return values
     reading.note(f"Multiplied by {choice}.", str(values.name))
     return values.mask(np.isfinite(values), (values * SCALES[choice]).round(9))
+
+
+def _one_pattern(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """The indices of a 10-2 field are not those of the 24-2 fields beside it."""
+    indices = frame.columns.intersection(["md", "psd", "vfi"])
+    for name in frame.select_dtypes("str").columns.difference(list(VARIABLES)) if len(indices) else ():
+        if frame[name].head(1000).str.contains(r"\b(?:10|24|30)-2", na=False).mean() > 0.5:
+            central = frame[name].str.contains(r"\b10-2", na=False).to_numpy()
+            if central.any():
+                reading.note(
+                    f"MD, PSD and VFI were left out for {central.sum():,} 10-2 fields, where they mean something else.",
+                    name,
+                )
+                frame = frame.assign(**{index: frame[index].mask(central).to_numpy() for index in indices})
+    return frame
 
 
 def _leading_zeros(ids: pd.Series, reading: Reading) -> None:

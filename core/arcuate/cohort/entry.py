@@ -86,14 +86,30 @@ def _faults(visits: pd.DataFrame, clock: str) -> list[tuple[int, str]]:
 
 
 def added(visits: Mapping[str, pd.DataFrame], more: Cohort) -> dict[str, pd.DataFrame]:
-    """With further dated visits. On a day that both have, what was there already stays."""
+    """With further dated visits. On a day that both have, two pressures are kept as that day's reading and its peak."""
     new = editable(more)
     if not more.has("date") or not all("date" in own for own in visits.values()) or new.keys() - visits.keys():
         raise InputError("To be added, visits need dates and an eye column (OD or OS), and so do the patient's own.")
     merged = dict(visits)
     for side, own in new.items():
         old = visits[side].dropna(how="all").assign(date=lambda frame: pd.to_datetime(frame["date"]))
-        merged[side] = pd.concat([old, own]).groupby("date", dropna=False).first().reset_index()
+        days = (both := pd.concat([old, own], ignore_index=True)).groupby("date", dropna=False)
+        for name in both.columns.intersection(["md", "psd", "vfi", "rnfl", "treated"]):
+            if (clash := days[name].nunique().gt(1)).any():
+                raise InputError(
+                    f"{SIDES[side]}: {clash.idxmax():%d %b %Y} has another {variable(name).label} already. "
+                    "Nothing was added."
+                )
+        merged[side] = days.first()
+        if "iop" in both:
+            merged[side]["iop_peak"] = (
+                both.filter(["iop", "iop_peak"])
+                .max(axis=1)
+                .groupby(both["date"], dropna=False)
+                .max()
+                .where(days.size() > 1, merged[side].get("iop_peak"))
+            )
+        merged[side] = merged[side].reset_index()
     return merged
 
 

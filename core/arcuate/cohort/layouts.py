@@ -9,7 +9,7 @@ import pandas as pd
 
 from arcuate.cohort.names import Header
 from arcuate.cohort.reading import TOLERATED_SHARE, Reading
-from arcuate.cohort.variables import CLINICAL_GROUPS, KEYS, VARIABLES, variable
+from arcuate.cohort.variables import CLINICAL_GROUPS, KEYS, URGENT_IOP, VARIABLES, variable
 from arcuate.errors import InputError, quoted
 
 CLOCKS = ("date", "years", "visit")
@@ -67,7 +67,11 @@ def merge_readings(columns: dict[str, pd.Series], headers: dict[str, Header], re
     ):
         first, *others = names
         if variable(target).kind == "number":
-            columns[first] = pd.concat([columns[name] for name in (first, *others)], axis=1).mean(axis=1)
+            readings = pd.concat([columns[name] for name in (first, *others)], axis=1)
+            columns[first] = readings.mean(axis=1)
+            if target == "iop" and others and readings.max(axis=None) >= URGENT_IOP:  # the mean must not hide it
+                peak = others.pop()
+                columns[peak], headers[peak] = readings.max(axis=1), Header("iop_peak", side=side)
         headers[first] = Header(target, side=side)
         for name in others:
             del headers[name]
@@ -75,6 +79,20 @@ def merge_readings(columns: dict[str, pd.Series], headers: dict[str, Header], re
 
 def _keys(frame: pd.DataFrame) -> list[str]:
     return [key for key in KEYS if key in frame]
+
+
+def side_by_side(frames: list[pd.DataFrame]) -> bool:
+    """Whether these are different measurements of the same eyes, each with its own dates."""
+    measures = [
+        name
+        for frame in frames
+        for name in frame
+        if variable(name).group in CLINICAL_GROUPS and not variable(name).per_eye
+    ]
+    alike = all(_keys(frame) == _keys(frames[0]) and {"patient_id", "date"} <= set(frame) for frame in frames)
+    return (
+        alike and len(set(measures)) == len(measures) and all(frame.duplicated(_keys(frame)).any() for frame in frames)
+    )
 
 
 def pick_visit_sheet(frames: Mapping[str, pd.DataFrame]) -> str | None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 
 from arcuate.cohort.names import Header, fold, parse_header, position, timed, unit_of, words
-from arcuate.cohort.personal import is_personal
+from arcuate.cohort.personal import is_personal, looks_like_names
 from arcuate.cohort.points import point_headers
 from arcuate.cohort.reading import Reading
 from arcuate.cohort.variables import VARIABLES
@@ -15,7 +15,9 @@ from arcuate.errors import InputError, quoted
 
 IGNORE = "ignore"  # leave the column out
 OTHER = "other"  # keep the column under its own name
-_MEASURES = {"iop", "md", "vfi"}
+_MEASURES = {"iop": "IOP", "md": "MD", "vfi": "VFI", "diagnosis": "the diagnosis"} | dict.fromkeys(
+    ("cdr", "cup"), "a cup-to-disc ratio"
+)
 
 
 def check_corrections(corrections: Mapping[str, str], headers: set[str]) -> None:
@@ -58,8 +60,20 @@ def map_columns(cells: pd.DataFrame, corrections: Mapping[str, str], reading: Re
     for name, header in found.items():
         if header.variable == IGNORE and name not in corrections and is_personal(name, cells[name]):
             reading.note("Left out, because it seems to identify people. If it does not, map it to 'other'.", name)
-        elif header.variable == OTHER and name not in corrections and (like := _MEASURES & set(words(name))):
-            reading.note(f"Kept under its own name, and not read as {min(like).upper()}. Map it if it is that.", name)
+        elif header.variable == "patient_id" and looks_like_names(cells[name]):
+            reading.note(
+                "These ids look like names. They appear in results, and in the audit trail once a "
+                "decision is recorded.",
+                name,
+            )
+        elif (
+            header.variable == OTHER
+            and name not in corrections
+            and (like := _MEASURES.keys() & set(words(name.replace("C/D", "cdr"))))
+        ):
+            reading.note(
+                f"Kept under its own name, and not read as {_MEASURES[min(like)]}. Map it if it is that.", name
+            )
     return found
 
 

@@ -87,17 +87,17 @@ def _lookup(text: str) -> Header:
     parts = words(text)
     if parts[:2] == ["visual", "field"] and "".join(parts) not in _ALIASES:
         parts = parts[2:]
-    unit = unit_of(text)
+    unit, penalty = unit_of(text), 0
     while parts:
         if found := _ALIASES.get("".join(parts)):
             entry = VARIABLES[found.variable]
             if unit and unit not in (entry.unit.replace("%", "percent"), *entry.other_units):
                 break  # MD in dB a year is not MD, and a fall in percent is not one in mmHg
-            return replace(found, unit=found.unit or unit)
+            return replace(found, unit=found.unit or unit, rank=found.rank + penalty)
         if parts[-1] in _UNITS or parts[-1] == "in":
             parts = parts[:-1]
         elif parts[0] in _DEVICE_WORDS:
-            parts = parts[1:]
+            parts, penalty = parts[1:], 50  # "VF date" gives way to any other name for the visit's date
         else:
             break
     return Header()

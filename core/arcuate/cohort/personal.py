@@ -12,10 +12,10 @@ _BIRTH = re.compile(
     r"fechadenacimiento|geboortedatum)(?:[dmy]{6,8})?"
 )
 _HEADER = re.compile(
-    rf"{_WHOSE}(?:(?:first|last|full|given|family|sur|fore|middle|maiden|vor|nach)?names?(?:ofpatient)?|initials|"
+    rf"{_WHOSE}(?:pt|(?:first|last|full|given|family|sur|fore|middle|maiden|vor|nach)?{_WHOSE}names?(?:ofpatient)?|initials|"
     r"nom|pr[eé]nom|nombre|apellidos?|nome|cognome|(?:achter|voor)?naam|birth(?:year|place)|yearofbirth|yob|"
     r"\w*address\w*|street|(?:tele)?phone\w*|mobile\w*|email\w*|postcode|zip(?:code)?|nhs\w*|ssn|mrn\w*|"
-    r"(?:medical)?(?:record|chart|hospital|account|insurance|passport|accession|national|socialsecurity|chi)"
+    r"(?:medical)?(?:record|chart|hosp|hospital|unit|case|account|insurance|passport|accession|national|socialsecurity|chi)"
     r"(?:no|nr|num|number|id))"
 )
 _WORD = r"[A-ZÀ-Þ][a-zà-ÿA-ZÀ-Þ'’.-]*"
@@ -27,7 +27,11 @@ _VALUES = (
 
 
 def is_birth_date(header: str) -> bool:
-    return bool(_BIRTH.fullmatch(fold(header)))
+    return bool(_BIRTH.fullmatch(fold(re.sub(r"\(.*\)", "", header))))
+
+
+def looks_like_names(cells: pd.Series) -> bool:
+    return bool(cells.head(200).str.fullmatch(_VALUES[0]).mean() >= 0.8)
 
 
 def is_personal(header: str, cells: pd.Series) -> bool:

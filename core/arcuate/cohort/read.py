@@ -8,13 +8,13 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from arcuate.cohort.cohort import LOST_VISIT, Cohort
+from arcuate.cohort.cohort import LOST_PRESSURE, LOST_VISIT, Cohort
 from arcuate.cohort.dates import parse_dates
 from arcuate.cohort.devices.exports import open_export, open_folder
 from arcuate.cohort.doubts import settle_doubts
 from arcuate.cohort.fhir import bundle_table, is_bundle
 from arcuate.cohort.headers import Table, find_table
-from arcuate.cohort.layouts import CLOCKS, join_baseline, merge_readings, pick_visit_sheet, to_long
+from arcuate.cohort.layouts import CLOCKS, join_baseline, merge_readings, pick_visit_sheet, side_by_side, to_long
 from arcuate.cohort.limits import check_size
 from arcuate.cohort.mapping import IGNORE, OTHER, check_corrections, map_columns
 from arcuate.cohort.personal import is_birth_date
@@ -28,7 +28,7 @@ from arcuate.errors import InputError, quoted
 
 Source: TypeAlias = str | Path | bytes | pd.DataFrame
 _UNKNOWN_PATIENT = "row-"  # the ids that we give to a table without any
-_ONLY_PATIENT = "patient"
+ONLY_PATIENT = "patient"
 
 
 def read(
@@ -115,7 +115,7 @@ def read_tables(tables: list[Table], name: str, mapping: Mapping[str, str], answ
     if "progressed_plr3" in frame and "progressed" in columns.values():
         header = next(header for header, column in columns.items() if column == "progressed")
         reading.note("Of the file's progression labels, this one is the outcome. Another can be the target.", header)
-    frame = frame.drop(columns=LOST_VISIT, errors="ignore")
+    frame = frame.drop(columns=[LOST_VISIT, LOST_PRESSURE], errors="ignore")
     frame = _add_mean_sensitivity(frame, reading)
     order = [column for column in VARIABLES if column in frame] + [
         column for column in frame if column not in VARIABLES
@@ -127,7 +127,7 @@ def _row_ids(frame: pd.DataFrame, reading: Reading) -> np.ndarray:
     """Each row of the file is a patient, unless the rows could be one patient's visits and the user says so."""
     row = pd.factorize(frame.index)[0]
     if reading.answers.get("rows", "").casefold() == "one-patient":
-        return np.full(len(frame), _ONLY_PATIENT)
+        return np.full(len(frame), ONLY_PATIENT)
     clock = next((name for name in CLOCKS if name in frame), None)
     only_pressures = set(frame.select_dtypes("number")) - {"years"} == {"iop"} and clock != "visit"
     if (
@@ -137,7 +137,7 @@ def _row_ids(frame: pd.DataFrame, reading: Reading) -> np.ndarray:
     ):
         question = "There is no patient id, and the rows have times. Are the rows one patient's, or separate patients?"
         if reading.ask("rows", question, ["one-patient", "separate"]) is None:
-            return np.full(len(frame), _ONLY_PATIENT)
+            return np.full(len(frame), ONLY_PATIENT)
     return (_UNKNOWN_PATIENT + pd.Series(row + 1).astype("str")).to_numpy()
 
 
@@ -188,6 +188,10 @@ def _with_age(frame: pd.DataFrame, births: pd.DataFrame, reading: Reading) -> pd
 
 
 def _one_table(frames: dict[str, pd.DataFrame], reading: Reading) -> pd.DataFrame:
+    if len(frames) > 1 and side_by_side(list(frames.values())):
+        reading.sheet = ""
+        reading.note(f"The sheets {' and '.join(map(quoted, frames))} were joined by patient, eye and time.")
+        return pd.concat(frames.values())
     main = pick_visit_sheet(frames) if len(frames) > 1 else next(iter(frames))
     if main is None:
         reading.ask(

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from arcuate.cohort.cohort import LOST_VISIT
-from arcuate.cohort.reading import Reading
+from arcuate.cohort.cohort import LOST_PRESSURE, LOST_VISIT
+from arcuate.cohort.reading import TOLERATED_SHARE, Reading
 from arcuate.cohort.values import REFUSED
-from arcuate.cohort.variables import DAYS_A_YEAR, KEYS, VARIABLES, variable
+from arcuate.cohort.variables import DAYS_A_YEAR, KEYS, URGENT_IOP, VARIABLES, variable
 from arcuate.errors import InputError, quoted
 
 
@@ -18,14 +18,13 @@ def arrange(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     clock = _clock(frame, eye, repeated)
     if clock is None:
         _without_clock(frame, repeated, reading)
-        return _fill_eyes(frame.iloc[np.argsort(eye, kind="stable")], np.sort(eye))
+        return _fill_eyes(frame.iloc[np.argsort(eye, kind="stable")], np.sort(eye), reading)
 
     time = _time(frame, clock)
     undated = repeated & ~np.isfinite(time)
     advice = "This visit cannot be placed in time and was left out. Give it a date or a time."
     reading.problems(frame["patient_id"][undated], clock, lambda _: advice, len(frame))
-    if undated.any():
-        frame = frame.assign(**{LOST_VISIT: np.where(np.isin(eye, eye[undated]), REFUSED, np.nan)})
+    frame = _mark_lost(frame, undated, eye)
     order = np.lexsort((time, eye))
     order = order[~undated[order]]
     frame, eye, time = frame.iloc[order], eye[order], time[order]
@@ -38,11 +37,15 @@ def arrange(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     if clock in ("date", "age"):
         elapsed = time - pd.Series(time).groupby(eye).transform("first").to_numpy()
         frame = frame.assign(years=np.round(elapsed / (DAYS_A_YEAR if clock == "date" else 1), 8))
-    return _fill_eyes(frame, eye)
+    return _fill_eyes(frame, eye, reading)
 
 
 def _identify(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     nameless = frame["patient_id"].isna()
+    if nameless.mean() > TOLERATED_SHARE and not nameless.iloc[0]:
+        question = "Many rows have no patient id, as under merged cells. Do they belong to the patient above?"
+        if reading.ask("patient_id.blank", question, ["above", "unknown"]) != "unknown":
+            frame, nameless = frame.assign(patient_id=frame["patient_id"].ffill().to_numpy()), nameless & False
     advice = "This row has no patient id and was left out. Give every row one."
     reading.problems(frame["patient_id"][nameless], "patient_id", lambda _: advice, len(frame))
     frame = frame[~nameless]
@@ -53,7 +56,17 @@ def _identify(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     sideless = frame["eye"].isna() & frame["eye"].notna().groupby(frame["patient_id"].to_numpy()).transform("any")
     which = "This row does not say which eye it is, and was left out. Write OD or OS."
     reading.problems(frame["patient_id"][sideless], "eye", lambda _: which, len(frame))
+    frame = _mark_lost(frame, sideless.to_numpy(), pd.factorize(frame["patient_id"])[0])
     return frame[~sideless].assign(eye=lambda kept: kept["eye"].fillna(""))
+
+
+def _mark_lost(frame: pd.DataFrame, lost: np.ndarray, whose: np.ndarray) -> pd.DataFrame:
+    """Leave word, on every row of the same eye or patient, of the rows that are about to be left out."""
+    urgent = lost & frame["iop"].between(URGENT_IOP, 80).to_numpy() if "iop" in frame else lost & False
+    for mark, rows in ((LOST_VISIT, lost), (LOST_PRESSURE, urgent)):
+        if rows.any():
+            frame = frame.assign(**{mark: np.where(np.isin(whose, whose[rows]), REFUSED, frame.get(mark, np.nan))})
+    return frame
 
 
 def _check_one_person(frame: pd.DataFrame, name: str, reading: Reading) -> None:
@@ -155,7 +168,7 @@ def _dense_days(differing: pd.DataFrame, eye: np.ndarray, time: np.ndarray, rows
     return pd.Series(differing.index.isin(dense), differing.index)
 
 
-def _fill_eyes(frame: pd.DataFrame, eye: np.ndarray) -> pd.DataFrame:
+def _fill_eyes(frame: pd.DataFrame, eye: np.ndarray, reading: Reading) -> pd.DataFrame:
     """Carry what belongs to the eye to all its visits, and let an age given once grow with time."""
     frame = frame.reset_index(drop=True)
     gappy = [name for name in frame.columns.difference(KEYS) if variable(name).per_eye and frame[name].hasnans]
@@ -166,5 +179,9 @@ def _fill_eyes(frame: pd.DataFrame, eye: np.ndarray) -> pd.DataFrame:
         grown = ((age - frame["years"]).groupby(eye).transform("first") + frame["years"]).round(8)
         span = frame["years"].groupby(eye).transform("max") - frame["years"].groupby(eye).transform("min")
         frozen = age.groupby(eye).transform("nunique").eq(1) & span.gt(1)
+        if (frozen & age.notna().groupby(eye).transform("sum").gt(1)).any():
+            reading.note(
+                "An age that is the same at every visit is taken as the age at the first, and grows from there.", "age"
+            )
         frame["age"] = frame["age"].mask(frame["age"].isna() | (frozen & age.notna()), grown)
     return frame

@@ -85,6 +85,7 @@ def _factor(values: pd.Series, entry: Variable, unit: str, reading: Reading) -> 
 def _md_sign(values: pd.Series, reading: Reading) -> float:
     column, high, low = str(values.name), values.between(2.5, 40).mean(), (values < -2.5).mean()
     named, one_sided = "defect" in fold(column), high > 0 and len(values) > 2 and (values > 0).mean() >= 0.8
+    one_sided |= len(values) > 2 and values.median() > 0 and values.max() > 2 and low == 0
     defect, hinted = named and high >= low, named or "octopus" in fold(column)
     if "md.sign" in reading.answers or (not defect and (high > max(low, 0.2) or one_sided or hinted)):
         text = (

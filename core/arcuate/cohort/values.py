@@ -34,6 +34,8 @@ _MISSING = [
     "missing",
 ]
 MISSING_CODES = [-9999, -999, -99, -9, -1, 0, 99, 999, 9999]
+_DROPS = r"^[2-6]$|prost|olol|zolamide|onidine|pilocarp|sudil|xalatan|lumigan|travatan|cosopt|alphagan|azopt"
+_STOPPED = r"\b(?:no|not|off|ex|was)\b|stop|ceased|discont|allerg|intol|previous"
 _DECIMAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?"
 
 
@@ -93,6 +95,8 @@ def decimals(text: pd.Series, entry: Variable | None = None) -> pd.Series:
             clean = clean.str.replace(r"^\(([\d.]+)\)$", r"-\1", regex=True).str.replace(
                 r"^([\d.]+)-$", r"-\1", regex=True
             )
+        if entry and entry.name == "iop":  # past the tonometer's scale
+            clean = clean.str.replace(r"^>\s*(?=[4-8]\d$)", "", regex=True)
         clean = clean.replace("plano", "0") if entry and entry.name == "spherical_equivalent" else clean
         unit = fold(entry.unit).replace("μ", "[μu]") if entry else ""
         clean = clean.str.replace(
@@ -113,6 +117,11 @@ def _numbers(text: pd.Series, entry: Variable, unit: str, reading: Reading) -> p
     values = decimals(_without_thousands(text, reading) if "days" in entry.other_units else text, entry)
     if entry.group == "reliability":
         text, values = _catch_trials(text, values)
+    if entry.name in ("bcva", "logmar") and (poor := text.str.fullmatch(r"(?i)CF|HM|N?LP|N?PL")).any():
+        reading.note(
+            f"{poor.sum():,} acuities of counting fingers or worse have no number, and count as missing.", column
+        )
+        text, values = text[~poor], values[~poor]
     coded = values.isin(MISSING_CODES) & ~values.between(entry.low, entry.high)
     values = convert(values.rename(column), values[values.notna() & ~coded].rename(column), entry, unit, reading) + 0.0
     if entry.name in ("bcva", "logmar"):
@@ -163,6 +172,10 @@ def _levels(text: pd.Series, entry: Variable, reading: Reading) -> pd.Series:
         if reading.ask(f"{entry.name}.{codes[-1]}", question, names[:2]) == names[0]:
             first, second = second, first
         values = text.map(folded).map({codes[0]: first, codes[-1]: second})
+    if entry.name == "treated":  # the number of drops, or their names
+        values = values.mask(
+            values.isna() & text.str.contains(_DROPS, case=False) & ~text.str.contains(_STOPPED, case=False), "1"
+        )
     unknown = values.isna()
     advice = f"is not one of {', '.join(names)}. Correct it or leave it empty."
     reading.problems(text[unknown], column, lambda cell: f"{quoted(cell)} {advice}", len(text))

@@ -51,6 +51,7 @@ def _flag(name: str, label: str, group: Group, aliases: str, yes: str = "", no: 
 
 
 DAYS_A_YEAR = 365.25
+URGENT_IOP = 30  # mmHg
 _TIME = {"months": 1 / 12, "weeks": 7 / DAYS_A_YEAR, "days": 1 / DAYS_A_YEAR}
 _MICRONS = {"mm": 1000.0}
 _KPA = {"kpa": 7.500617}
@@ -70,7 +71,7 @@ _TABLE = [
     Variable("sex", "Sex", "who", "category", aliases="gender", per_eye=True,
              spellings={"F": "female, woman, w", "M": "male, man", "X": "other, diverse"}),
     Variable("diagnosis", "Diagnosis", "who", "category", per_eye=True,
-             aliases="dx, glaucoma type, type of glaucoma, glaucoma subtype, category of glaucoma"),
+             aliases="dx, glaucoma diagnosis, glaucoma type, type of glaucoma, glaucoma subtype, category of glaucoma"),
     Variable("centre", "Centre", "who", "category", aliases="center, site, hospital, clinic", per_eye=True),
     Variable("date", "Date", "when", "date",
              aliases="visit date, date of visit, exam date, examination date, test date, date of exam, "
@@ -80,7 +81,8 @@ _TABLE = [
             other_units=_TIME, step=0.1),
     _number("visit", "Visit number", "when", "", (0, 100_000), "visit no, visit num, field n"),
     _number("iop", "IOP", "pressure", "mmHg", (1, 80),
-            "intraocular pressure, ocular pressure, pio, gat, pressure, home iop, iop home, icare", other_units=_KPA),
+            "intraocular pressure, ocular pressure, pio, gat, pressure, iop gat, home iop, iop home, "
+            "icare", other_units=_KPA),
     _number("iop_readings", "IOP readings that day", "readings", "", (1, 100_000), ""),
     _number("iop_peak", "Highest IOP that day", "readings", "mmHg", (1, 80), ""),
     _number("iop_sd", "SD of the IOP readings that day", "readings", "mmHg", (0, 80), ""),
@@ -89,11 +91,12 @@ _TABLE = [
     _number("cct", "Central corneal thickness", "pressure", "µm", (300, 900),
             "corneal thickness, cornea thickness, pachymetry", per_eye=True, other_units=_MICRONS),
     _flag("treated", "On treatment", "pressure", "treatment, on drops", yes="treated", no="untreated, none"),
-    _flag("intervention", "Drops changed, laser or surgery", "pressure", "", yes="drops, drops changed, laser, surgery",
+    _flag("intervention", "Drops changed, laser or surgery", "pressure", "",
+          yes="drops, drops changed, laser, surgery, slt, alt, trab, trabeculectomy, tube, migs, cyclodiode",
           no="none"),
     _number("md", "MD", "function", "dB", (-40, 6),
             "mean deviation, mtd, mean total deviation, tmd, initial md, baseline md, mean defect, "
-            "octopus md, md octopus", step=0.1),
+            "md 24 2, octopus md, md octopus", step=0.1),
     _number("psd", "PSD", "function", "dB", (0, 25), "pattern standard deviation, pattern sd", step=0.1),
     _number("vfi", "VFI", "function", "%", (0, 100), "visual field index", other_units={"fractions": 100.0}),
     Variable("ght", "Hemifield test", "function", "category", aliases="glaucoma hemifield test", spellings={

@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from arcuate.cohort.cohort import Cohort
-from arcuate.cohort.variables import variable
+from arcuate.cohort.variables import URGENT_IOP, variable
 from arcuate.cohort.visits import Window, eye_table, iop_reduction
-from arcuate.decide.pressures import URGENT_IOP
 from arcuate.decide.scope import append, join, scope
 from arcuate.decide.triage import triage
 from arcuate.device import one_thread

@@ -3,12 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from arcuate.cohort.variables import DAYS_A_YEAR
+from arcuate.cohort.cohort import LOST_PRESSURE
+from arcuate.cohort.variables import DAYS_A_YEAR, URGENT_IOP, variable
 from arcuate.cohort.visits import Window, eye_table, refused_eyes
 from arcuate.decide import schedule, target
 from arcuate.decide.course import FAST_LOSS, LINE_FIELDS, Course
 from arcuate.decide.diagnoses import diagnoses
-from arcuate.decide.pressures import HIGH_IOP, URGENT_IOP
+from arcuate.decide.pressures import HIGH_IOP
 from arcuate.decide.rules import STAGES, Rules
 from arcuate.decide.scope import Remarks, each, join
 from arcuate.device import in_parallel, one_thread
@@ -22,6 +23,8 @@ VISITS_AT_ONCE = 40_000
 YEARS = 5  # of the headline forecast
 WORSENING, POSSIBLY, NOT_CLEARLY, TOO_FEW = "worsening", "possibly worsening", "no clear worsening", "too few fields"
 _LOW_IOP, _HYPOTONY = 15, 5  # mmHg
+_COLLAPSE = -8.0  # dB: a loss that noise seldom gives
+_OTHER_LOSS = {"vfi": 15, "rnfl": 12}  # likewise, in their units
 _SURE, _POSSIBLE = 0.95, 0.25  # of any loss; and of a loss of half a dB a year
 
 
@@ -43,11 +46,11 @@ def assess(course: Course, rules: Rules, level: float, progress: Progress = sile
 def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
     cohort, pressure, eyes = course.cohort, course.pressure, len(course.fields)
     points = verdicts(cohort) if has_points(cohort) else None
-    kinds, facts = diagnoses(cohort), eye_table(cohort, ["vcdr", "pex"], Window("latest"))
+    kinds, facts = diagnoses(cohort), eye_table(cohort, ["vcdr", "pex", "psd"], Window("latest"))
     cup, (slope, losing) = facts["vcdr"].to_numpy(dtype=float), course.line
-    stage = target.stages(course, cup, kinds["suspect"] | kinds["healthy"])
+    stage = target.stages(course, cup, facts["psd"].to_numpy(dtype=float), kinds["suspect"] | kinds["healthy"])
     unstaged = np.isnan(course.latest) & np.isnan(cup) & (stage != target.HYPERTENSION)
-    iop, highest = pressure["iop"].to_numpy(), pressure[["iop_peak", "dense_peak"]].max(axis=1).to_numpy()
+    iop, highest = pressure["iop"].to_numpy(), pressure["iop_peak"].to_numpy()
     outside: Remarks = [
         ((course.age < ADULT) | kinds["childhood"], "Glaucoma in childhood is out of scope."),
         (kinds["closed"], "Angle closure is out of scope."),
@@ -58,13 +61,16 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
 
     sudden = np.zeros(eyes, bool) if points is None else points["note"].str.contains(SUDDEN, regex=False).to_numpy()
     table = _progression(course, level, points)
-    table.loc[sudden & table["worsening"].eq(0), "course"] = POSSIBLY
+    others = _other_losses(course)
+    table.loc[np.any([sudden, *(which for which, _ in others)], axis=0) & table["worsening"].eq(0), "course"] = POSSIBLY
     goal = target.targets(course, stage, kinds["normal_tension"], rules).mask(pd.Series(excluded | well), axis=0)
-    above = goal["needed_reduction"].gt(0).to_numpy()
+    above = np.fmax(iop, pressure["dense_mean"].to_numpy()) > goal["target_iop"].to_numpy()
     fast = table["risk_fast"].ge(0.5).to_numpy() | (losing & (slope <= FAST_LOSS))
+    fast |= np.isfinite(course.steep) & (course.loss <= _COLLAPSE)
     low = np.fmin(pressure["iop_mean"].to_numpy(), iop) <= _LOW_IOP
     flags: Remarks = [
         each(highest >= URGENT_IOP, "IOP has reached {:.3g} mmHg.", highest),
+        (refused_eyes(cohort, LOST_PRESSURE), f"A visit that was left out has an IOP of {URGENT_IOP} mmHg or more."),
         each(iop <= _HYPOTONY, "IOP is only {:.3g} mmHg: look for hypotony.", iop),
         (fast & low, "Fast loss at a low pressure: look for pressure peaks and for other causes."),
         ((stage == target.ADVANCED) & above, "Advanced damage, and IOP is above target."),
@@ -103,10 +109,18 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
             facts["pex"].eq(1).to_numpy() & ~excluded,
             "With pseudoexfoliation, loss can be faster than these rules assume.",
         ),
+        (kinds["unknown"], "Its diagnosis was not recognised, and is taken as open-angle glaucoma."),
+        (
+            pressure["held_down"].to_numpy(),
+            "It is off treatment at a pressure too low to be its untreated one, and is taken to have had "
+            "laser or surgery.",
+        ),
+        *others,
         (sudden & ~course.doubted, SUDDEN),
         *course.remarks(),
     ]
-    unchecked = np.isnan(iop) | excluded | course.doubted
+    unchecked = np.isnan(iop + course.latest) | excluded | kinds["unknown"] | pressure["iop_age"].gt(1).to_numpy()
+    unchecked |= course.doubted | course.lucky | course.incomplete
     concern = [urgent, worsening | fast, above | table["course"].eq(POSSIBLY).to_numpy() | unchecked]
     about = {
         "urgent": urgent.astype(int),
@@ -114,10 +128,10 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
         "stage": np.where(unstaged | well, "", np.array(STAGES)[stage]),
         "age": course.age,
     }
-    shown = pressure.drop(columns=["iop_peak", "iop_age", "last_known_untreated"])
+    shown = pressure.drop(columns=["iop_peak", "iop_age", "in_future", "held_down", "last_known_untreated"])
     words = {"urgent_reason": join(flags, eyes), "note": join(notes, eyes)}
     outlook = _outlook(course, rules, level).assign(
-        forecast_hopeful=(hopeful | np.isfinite(course.steep) | course.doubted) * 1
+        forecast_hopeful=(hopeful | np.isfinite(course.steep) | course.doubted | course.lucky | course.incomplete) * 1
     )
     whole = pd.concat([cohort.eyes.assign(**about), table, outlook, shown, goal, tests], axis=1).assign(**words)
     if "date" in cohort.frame:
@@ -128,12 +142,23 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
     return whole.fillna({"target_reason": "", "next_test_reason": ""})
 
 
+def _other_losses(course: Course) -> Remarks:
+    """Large falls in VFI and RNFL, which the shipped model has no data to weigh."""
+    remarks: Remarks = []
+    for name, least in _OTHER_LOSS.items():
+        fall, entry = -Course(course.model, course.cohort, name, course.visits).loss, variable(name)
+        remarks.append(each(fall >= least, f"{entry.label} has fallen by {{:.0f}} {entry.unit}.", fall))
+    return remarks
+
+
 def _progression(course: Course, level: float, points: pd.DataFrame | None) -> pd.DataFrame:
     rates, (slope, losing), enough = course.rates, course.line, course.fields >= LINE_FIELDS
     shares = [0.5, (1 - level) / 2, (1 + level) / 2]
     rate, lower, upper = course.spread(np.array([rates.quantile(share) for share in shares]))
     any_loss, some_loss, fast = course.spread(np.array([rates.below(limit) for limit in (0, -0.5, FAST_LOSS)]))
-    sure = enough & (any_loss >= _SURE)
+    series = course.series  # a steep line whose last two fields both show a real loss counts, however they scatter
+    shown = course.spread(series.values[series.last - 1] - series.values[series.first]) <= -schedule.EVENT
+    sure = enough & ((any_loss >= _SURE) | (losing & (slope <= FAST_LOSS) & shown & (course.loss <= -schedule.EVENT)))
     possible = sure | losing | (enough & (some_loss >= _POSSIBLE)) | course.doubted | np.isfinite(course.steep)
     p_value = np.full(len(rate), np.nan) if points is None else points["p_value"].to_numpy(dtype=float)
     if points is not None:
@@ -143,6 +168,7 @@ def _progression(course: Course, level: float, points: pd.DataFrame | None) -> p
         {"course": np.select([sure, possible, enough], [WORSENING, POSSIBLY, NOT_CLEARLY], TOO_FEW)}
         | {"worsening": sure.astype(int), "points_p": p_value, "fields": course.fields, "md": course.latest}
         | {"rate": rate, "rate_lower": lower, "rate_upper": upper, "risk_fast": fast}
+        | {"rate_understated": (course.doubted | (np.isfinite(course.steep) & (fast < 0.5))).astype(int)}
         | {"line_rate": slope, "line_shows_loss": losing.astype(int)}
     )
 

@@ -15,7 +15,7 @@ from arcuate.decide.scope import LOST_VISIT_NOTE, Remarks, append, beyond, each,
 from arcuate.device import one_thread
 from arcuate.errors import InputError
 from arcuate.forecast.joint import Filtered, Forecaster
-from arcuate.forecast.series import HORIZON, Series, Visits
+from arcuate.forecast.series import HORIZON, MOST_FALSE_POSITIVES, Series, Visits
 from arcuate.forecast.trend import LEAST_FIELDS, RECENT_YEARS, Lines, Rates
 from arcuate.model import Model
 
@@ -23,7 +23,7 @@ MAX_YEARS = 20
 FAST_LOSS = -1.0  # dB a year
 LINE_FIELDS = 3
 BEYOND = f"beyond the {HORIZON[1]} years that were validated"
-_DOUBTED, _LARGE_LOSS = 2.0, -3.0  # dB
+_DOUBTED, _LUCKY, _LARGE_LOSS = 2.0, 5.0, -3.0  # dB
 _LINE_NOISE, _LINE_Z = 1.2, 1.645  # a line shows loss when noise of this SD, in dB, would seldom give it
 
 
@@ -39,10 +39,11 @@ class Course:
     model: Model
     cohort: Cohort
     name: str = "md"
+    known: Visits | None = None  # the cohort's, to spare making them again
 
     @cached_property
     def visits(self) -> Visits:
-        return Visits.of(self.cohort)
+        return self.known or Visits.of(self.cohort)
 
     @cached_property
     def filtered(self) -> Filtered:
@@ -86,7 +87,8 @@ class Course:
 
     @cached_property
     def age(self) -> np.ndarray:
-        return np.fmax.reduceat(self.visits.age, np.r_[0, self.last_visit[:-1] + 1])
+        own = np.fmax.reduceat(self.visits.age, np.r_[0, self.last_visit[:-1] + 1])
+        return np.where(np.isnan(own), np.r_[own, np.nan][self.visits.fellow[self.last_visit]], own)
 
     def quantiles(self, years: Sequence[float], shares: list[float]) -> np.ndarray:
         """[shares, years after the last visit, eyes]"""
@@ -127,6 +129,28 @@ class Course:
         return slope, slope * np.sqrt(spread) <= -_LINE_Z * _LINE_NOISE
 
     @cached_property
+    def settled(self) -> np.ndarray:
+        """The latest MD, unless the last five fields say that it was a lucky one."""
+        series = self.series
+        five = series.values[np.maximum(series.last[:, None] - np.arange(5), series.first[:, None])]
+        return np.minimum(self.latest, self.spread(np.median(five, axis=1)))
+
+    @cached_property
+    def lucky(self) -> np.ndarray:
+        return self.latest - self.settled > _LUCKY
+
+    @cached_property
+    def loss(self) -> np.ndarray:
+        """From the first of the recent fields to the latest."""
+        return self.spread(self.recent.values[self.recent.last] - self.recent.values[self.recent.first])
+
+    @cached_property
+    def incomplete(self) -> np.ndarray:
+        """Whether a visit, an MD or an IOP was left out, or a visit lies in the future."""
+        left_out = [refused_eyes(self.cohort, name) for name in (LOST_VISIT, "md", "iop")]
+        return np.any([*left_out, self.pressure["in_future"]], axis=0)
+
+    @cached_property
     def doubted(self) -> np.ndarray:
         """Whether the latest field is much worse than the filter takes the eye to be."""
         level = self.filtered.state.mean.cpu().numpy()[self.origins] if self.measured.size else self.measured
@@ -149,8 +173,7 @@ class Course:
     @cached_property
     def steep(self) -> np.ndarray:
         """The eye's own dB a year, where that is fast; with too few fields for a line, where the loss is large."""
-        recent = self.recent
-        loss = self.spread(recent.values[recent.last] - recent.values[recent.first])
+        recent, loss = self.recent, self.loss
         span = self.spread(recent.years[recent.last] - recent.years[recent.first])
         slope = np.where(self.line[1], self.line[0], np.where(loss <= _LARGE_LOSS, loss / span.clip(1), np.nan))
         return np.where(slope <= FAST_LOSS, slope, np.nan)
@@ -171,7 +194,29 @@ class Course:
             "The latest field is much worse than those before, and is partly taken for noise. "
             "Repeat it: if it holds, this forecast is too hopeful."
         )
-        return [each(np.isfinite(self.steep), fast, -self.steep), (self.doubted, repeat), *remarks, *self.hopeful]
+        unreliable = np.bincount(self.visits.eye, self.visits.unreliable) > 0
+        about: Remarks = [
+            (
+                self.lucky,
+                "The latest field is much better than those before. Check it: this forecast may be too hopeful.",
+            ),
+            (
+                unreliable,
+                f"Fields with over {MOST_FALSE_POSITIVES}% false positives look too good, and count only if there "
+                "is no other.",
+            ),
+            (
+                self.pressure["in_future"].to_numpy(),
+                "A visit is dated in the future, and is taken as the latest. Check its year.",
+            ),
+        ]
+        return [
+            each(np.isfinite(self.steep), fast, -self.steep),
+            (self.doubted, repeat),
+            *about,
+            *remarks,
+            *self.hopeful,
+        ]
 
     def require(self) -> None:
         """Refuse unless there is something to forecast, and a channel to do it."""

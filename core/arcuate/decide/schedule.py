@@ -21,6 +21,9 @@ def baselines(course: Course) -> np.ndarray:
     number = np.arange(len(series.last)).repeat(series.counts)
     for entries in series.steps[3:]:
         entries = entries[
+            entries < series.last[number[entries]]
+        ]  # a loss that has only just shown is not yet a baseline
+        entries = entries[
             np.maximum(series.values[entries - 1], series.values[entries]) <= level[number[entries]] - EVENT
         ]
         level[number[entries]] = (series.values[entries - 1] + series.values[entries]) / 2
@@ -38,7 +41,11 @@ def next_tests(course: Course, rules: Rules, limits: list[tuple[np.ndarray, int,
     chosen = due.argmax(axis=0)
     interval, risk = months[chosen].astype(float), np.nan_to_num(chance[chosen, np.arange(len(event))])
     words = np.array(
-        [f"The chance of a field {EVENT:g} dB below its baseline by then is about {max(n, 1)}%." for n in range(101)],
+        [
+            f"From its rate and the doubt about that. Chance of a field {EVENT:g} dB below its baseline by then: "
+            f"about {max(n, 1)}%."
+            for n in range(101)
+        ],
         dtype=object,
     )
     reason = words[(risk * 100).round().astype(int)]
@@ -50,6 +57,8 @@ def next_tests(course: Course, rules: Rules, limits: list[tuple[np.ndarray, int,
             f"The latest field is {EVENT:g} dB or more below the baseline: confirm it.",
         ),
         (course.doubted, rules.soonest_test, "The latest field is much worse than expected: repeat it."),
+        (course.lucky, rules.soonest_test, "The latest field is much better than those before: repeat it."),
+        (course.incomplete, CLOSELY, "Some of its visits could not be read as they are."),
         *limits,
     ]:
         sooner = which & (interval > max(most, rules.soonest_test))

@@ -13,25 +13,21 @@ from arcuate.decide.scope import Remarks, each, join
 HYPERTENSION, EARLY, MODERATE, ADVANCED = range(4)
 MODERATE_MD, ADVANCED_MD = -6.0, -12.0  # dB
 _MODERATE_CUP, _ADVANCED_CUP = 0.7, 0.9
-_NORMAL_MD = -3.0  # dB; below it an eye is staged as glaucoma, whatever it was called
+_NORMAL_MD, _NORMAL_PSD = -3.0, 3.5  # dB; past these an eye is staged as glaucoma, whatever it was called
 _WIDTH = 2  # mmHg, of the range
 _LEAST_YEARS, _UNKNOWN_YEARS = 5.0, 15.0  # that a course is followed for; and when the age is unknown
 SCENARIO_YEARS = 5
 
 
-def staged_md(course: Course) -> np.ndarray:
-    """The latest MD, unless the last three fields say that it was a lucky one."""
-    series = course.series
-    three = series.values[np.maximum(series.last[:, None] - np.arange(3), series.first[:, None])]
-    return np.minimum(course.latest, course.spread(np.median(three, axis=1)))
-
-
-def stages(course: Course, cup: np.ndarray, suspect: np.ndarray) -> np.ndarray:
-    md = staged_md(course)
+def stages(course: Course, cup: np.ndarray, psd: np.ndarray, suspect: np.ndarray) -> np.ndarray:
+    """An eye that is only a suspect stays so while its field and disc look normal."""
+    md = course.settled
     by_field = EARLY + (md <= MODERATE_MD) * 1 + (md < ADVANCED_MD)
     by_disc = EARLY + (cup >= _MODERATE_CUP) * 1 + (cup >= _ADVANCED_CUP)
-    undamaged = suspect & ~(md < _NORMAL_MD) & ~course.line[1] & (by_disc < ADVANCED)
-    return np.where(undamaged, HYPERTENSION, np.maximum(by_field, by_disc))
+    mild = suspect & ~(md < _NORMAL_MD) & ~course.line[1] & (by_disc < ADVANCED)
+    return np.where(
+        mild, np.where((by_disc > EARLY) | (psd > _NORMAL_PSD), EARLY, HYPERTENSION), np.maximum(by_field, by_disc)
+    )
 
 
 def targets(course: Course, stage: np.ndarray, normal_tension: np.ndarray, rules: Rules) -> pd.DataFrame:
@@ -41,7 +37,7 @@ def targets(course: Course, stage: np.ndarray, normal_tension: np.ndarray, rules
     start = np.fmin(ceiling, reduced)
 
     slope, losing = course.line
-    md, during = staged_md(course), course.pressure["iop_mean"].to_numpy()
+    md, during = course.settled, course.pressure["iop_mean"].to_numpy()
     years = np.nan_to_num(rules.by_age - course.age, nan=_UNKNOWN_YEARS).clip(_LEAST_YEARS)
     to_floor = np.minimum(rules.floor - md, 0) / years
     allowed = np.maximum(to_floor, -rules.tolerable_loss)
@@ -66,7 +62,7 @@ def targets(course: Course, stage: np.ndarray, normal_tension: np.ndarray, rules
         (crosses & (md <= rules.floor), f"and it is past {floor} dB already."),
         each(
             crosses & (md > rules.floor),
-            f"and reaches {floor} dB in {{:.0f}} years.",
+            f"and reaches {floor} dB within {{:.0f}} years.",
             _years_to(rules.floor, md, slope),
         ),
         (tighten & ~crosses, f"more than the {rules.tolerable_loss:g} that is tolerated."),
@@ -88,7 +84,7 @@ def targets(course: Course, stage: np.ndarray, normal_tension: np.ndarray, rules
 
 
 def _years_to(floor: float, md: np.ndarray, slope: np.ndarray) -> np.ndarray:
-    return np.ceil((floor - md) / np.where(slope < 0, slope, np.nan))
+    return np.ceil((floor - md) / np.where(slope < 0, slope, np.nan)).clip(2)
 
 
 def scenarios(assessed: pd.DataFrame, rules: Rules) -> pd.DataFrame:

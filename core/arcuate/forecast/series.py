@@ -13,6 +13,7 @@ from arcuate.cohort.visits import SERIES
 from arcuate.errors import InputError
 
 HORIZON = (0.5, 5.5)  # years ahead that forecasts are validated for
+MOST_FALSE_POSITIVES = 15  # percent
 _SAME_VISIT = 0.02  # years
 
 
@@ -86,13 +87,14 @@ class Visits:
     clock: np.ndarray  # in years, and the same for both eyes
     age: np.ndarray
     regime: np.ndarray  # rises at the first visit after each change of treatment, and at each new eye
+    unreliable: np.ndarray  # the field has too many false positives
     values: dict[str, np.ndarray]
 
     @classmethod
     def of(cls, cohort: Cohort) -> Self:
         if not cohort.has("years") and cohort.repeats("md"):
             raise InputError("A forecast needs the time of each visit. Add a 'date' or a 'years' column.")
-        names = ["years", "age", "treated", "intervention", *SERIES]
+        names = ["years", "age", "treated", "intervention", "false_positives", *SERIES]
         column = dict(zip(names, cohort.frame.reindex(columns=names).to_numpy(dtype=float).T, strict=True))
         eye, years = cohort.eye_index, np.nan_to_num(column["years"])
         if cohort.has("date"):
@@ -106,7 +108,10 @@ class Visits:
         treated = pd.Series(column["treated"]).groupby(eye).ffill().to_numpy()
         changed = (np.diff(eye) > 0) | (np.abs(np.diff(treated)) == 1) | (column["intervention"][:-1] == 1)
         regime = np.r_[0, changed.cumsum()]
-        return cls(eye, fellow[eye], years, clock, column["age"], regime, {name: column[name] for name in SERIES})
+        unreliable = (column["false_positives"] > MOST_FALSE_POSITIVES) & np.isfinite(column["md"])
+        spare = unreliable & (np.bincount(eye, np.isfinite(column["md"]) & ~unreliable) > 0)[eye]
+        values = {name: np.where(spare & (name in ("md", "psd", "vfi")), np.nan, column[name]) for name in SERIES}
+        return cls(eye, fellow[eye], years, clock, column["age"], regime, unreliable, values)
 
     def take(self, rows: np.ndarray) -> Self:
         arrays = {name: part[rows] for name, part in vars(self).items() if name != "values"}

@@ -31,11 +31,17 @@ def answers(eye: pd.Series, rules: Rules) -> list[Answer]:
     return [Answer(question, *answer) for question, answer in zip(QUESTIONS, found, strict=True)]
 
 
+def _at_least(risk: float, hopeful: bool) -> str:
+    """A chance that may be too low is never given as a small one."""
+    return percent(risk) if not hopeful or risk > 0.99 else f"{percent(risk)} or more" if risk >= 0.1 else "unknown"
+
+
 def _course(eye: pd.Series) -> tuple[str, str]:
     points = "" if pd.isna(eye["points_p"]) else f" Judged point by point, p = {eye['points_p']:.2g}."
     if not eye["fields"]:
         return _COURSES[eye["course"]] if points else NONE, f"No MD is given.{points}"
-    fast = f"Chance of losing over 1 dB a year: {percent(eye['risk_fast'])}."
+    fast = f"Chance of losing over 1 dB a year: {_at_least(eye['risk_fast'], eye['rate_understated'])}."
+    fast += " Its latest fields are partly taken for noise; if they hold, the loss is faster." * eye["rate_understated"]
     if pd.isna(eye["line_rate"]):
         return _COURSES[eye["course"]], f"A rate takes three fields, and it has {eye['fields']}."
     rate = f"{number(eye['rate'])} dB a year ({span(eye['rate_lower'], eye['rate_upper'])})."
@@ -47,17 +53,14 @@ def _outlook(eye: pd.Series, rules: Rules) -> tuple[str, str]:
         return NONE, ""
     hopeful, floor = eye["forecast_hopeful"], f"{number(rules.floor, 0 if rules.floor % 1 == 0 else 1)} dB"
 
-    def chance(risk: float) -> str:
-        return percent(risk) if not hopeful else f"{percent(risk)} or more" if risk >= 0.1 else "unknown"
-
     detail = f"{span(eye['md_5y_lower'], eye['md_5y_upper'])}, if care continues as usual."
     if eye["md"] < rules.floor:
         detail += f" It is past {floor} already."
     else:
-        detail += f" Chance of passing {floor}: {chance(eye['risk_floor_5y'])}"
+        detail += f" Chance of passing {floor}: {_at_least(eye['risk_floor_5y'], hopeful)}"
         if pd.notna(eye["risk_floor_by_age"]):
             far = rules.by_age - eye["age"] + eye["years_since_field"] > HORIZON[1]
-            detail += f"; by age {rules.by_age}, {chance(eye['risk_floor_by_age'])}"
+            detail += f"; by age {rules.by_age}, {_at_least(eye['risk_floor_by_age'], hopeful)}"
             detail += f" (beyond the {HORIZON[1]} years validated)" * bool(far)
         detail += "."
     if eye["years_since_field"] + 5 > HORIZON[1]:
@@ -73,10 +76,10 @@ def _target(eye: pd.Series) -> tuple[str, str]:
     now = (
         ""
         if pd.isna(more)
-        else f"Now {eye['iop']:.3g}: " + (f"lower it by {more:g} or more. " if more else "at target. ")
+        else f"Latest IOP {eye['iop']:.3g}: " + (f"lower it by {more:g} or more. " if more else "at target. ")
     )
     if not more and eye["dense_mean"] > top:
-        now = f"Now {eye['iop']:.3g}, but the mean of its frequent readings is above target. "
+        now = f"Latest IOP {eye['iop']:.3g}, but the mean of its frequent readings is above target. "
     return value if eye["stage"] else f"{top:g} mmHg at most", now + eye["target_reason"]
 
 

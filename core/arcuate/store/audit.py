@@ -10,6 +10,8 @@ import pandas as pd
 
 from arcuate import __version__
 from arcuate.cohort.entry import UNNAMED
+from arcuate.cohort.read import ONLY_PATIENT
+from arcuate.cohort.variables import VARIABLES
 from arcuate.cohort.write import write_csv
 from arcuate.decide.consultation import Consultation
 from arcuate.errors import InputError, quoted
@@ -60,7 +62,11 @@ def record(
 ) -> int:
     """Store a decision about one eye of a patient, with all that the advice came from. Gives the record's number."""
     table, card = consultation.table, consultation.model.card
-    if consultation.cohort.patients > 1 or table["patient_id"].iloc[0] == UNNAMED:
+    if (
+        consultation.cohort.patients > 1
+        or not consultation.cohort.has_ids
+        or table["patient_id"].iloc[0] in (UNNAMED, ONLY_PATIENT)
+    ):
         raise InputError("A decision is about one patient, who needs an id to be found again. Give one.")
     if eye not in set(table["eye"]):
         raise InputError(f"This patient has no eye {quoted(eye)}. Choose from {', '.join(map(quoted, table['eye']))}.")
@@ -91,7 +97,7 @@ def record(
         "advice": advice.to_json(),
         "forecast": consultation.fans[number].to_json(orient="records"),
         "rules": consultation.rules.model_dump_json(),
-        "inputs": write_csv(consultation.cohort.frame),
+        "inputs": write_csv(consultation.cohort.frame.filter(list(VARIABLES))),
     }
     with _database() as database:
         cursor = database.execute(f"INSERT INTO decisions ({', '.join(row)}) VALUES (:{', :'.join(row)})", row)

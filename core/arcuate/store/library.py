@@ -15,7 +15,7 @@ from arcuate.paths import BUNDLE, PACKAGE, home
 from arcuate.request import Request
 from arcuate.store.archive import export_model, open_archive
 from arcuate.store.format import CARD, load, parse_card, save
-from arcuate.store.owners import folders, own_folder
+from arcuate.store.owners import folders, own_folder, owner
 
 SHIPPED = BUNDLE / "models"
 IOP_MODEL, FORECAST_MODEL = "iop-reduction", "md-forecast"
@@ -53,6 +53,11 @@ def folder(model_id: str) -> Path:
 
 def is_private(model_id: str) -> bool:
     return not is_shipped(model_id) and folder(model_id).parent != home("models")
+
+
+def check_changeable(model_id: str) -> None:
+    if owner().signed_in and not is_private(model_id):
+        raise InputError("Others use this model, so only the server's command line can change or delete it.")
 
 
 def share_model(model_id: str) -> None:
@@ -129,6 +134,7 @@ def import_model(source: str | Path | bytes, name: str = "the file") -> Model:
 def delete_model(model_id: str) -> None:
     if is_shipped(model_id):
         raise InputError("A shipped model cannot be deleted.")
+    check_changeable(model_id)
     if not folder(model_id).is_dir():
         raise InputError(f"There is no saved model {quoted(model_id)}.")
     shutil.rmtree(folder(model_id))

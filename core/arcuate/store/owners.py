@@ -17,6 +17,7 @@ SIGN_IN_SETTINGS = ("redirect_uri", "cookie_secret", "client_id", "client_secret
 class Owner:
     key: str  # empty for the account that owns ARCUATE_HOME, which can read every file in it anyway
     name: str
+    signed_in: bool = False  # one of several people, who may not change what is shared
 
 
 def account() -> Owner:

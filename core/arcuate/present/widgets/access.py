@@ -62,7 +62,7 @@ def viewer() -> owners.Owner:
             cookie if isinstance(cookie, str) and cookie else st.session_state.setdefault("token", secrets.token_hex())
         )
         token = f"browser {cookie}"
-    return owners.Owner(hashlib.sha256(token.encode()).hexdigest()[:32], name)
+    return owners.Owner(hashlib.sha256(token.encode()).hexdigest()[:32], name, _signed_in())
 
 
 def admitted() -> bool:

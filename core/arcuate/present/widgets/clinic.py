@@ -30,6 +30,7 @@ _COLUMNS: dict[str, Any] = {
     "iop": st.column_config.NumberColumn("IOP", format="%.0f"),
     "target_iop": "Target",
     "next_test_months": "Field in (months)",
+    "next_test_date": st.column_config.DateColumn("Field due", format="MMM YYYY"),
     "urgent_reason": "Why urgent",
     "note": "Notes",
 }
@@ -60,7 +61,7 @@ def worklist() -> None:
         column.metric(f"Eyes: {word.lower()}", f"{counts.get(number, 0):,}")
     if search := st.text_input("Find a patient", autocomplete="off").strip():
         table = table[table["patient_id"].str.contains(search, case=False, regex=False)]
-    shown = table.head(_SHOWN)[list(_COLUMNS)]
+    shown = table.head(_SHOWN).filter(list(_COLUMNS))
     shown = shown.assign(
         priority=shown["priority"].map(_PRIORITIES), rate=shown["rate"].where(table["line_rate"].head(_SHOWN).notna())
     )
@@ -79,7 +80,7 @@ def worklist() -> None:
         st.switch_page("pages/patient.py")
     caption(
         "Click a row to open that patient." + f" The first {_SHOWN:,} are shown." * (len(table) > _SHOWN),
-        "Review means above target, possibly worsening, out of scope, or without an IOP.",
+        "Review means above target, possibly worsening, out of scope, or with something missing or doubtful.",
         basis,
     )
     st.download_button(

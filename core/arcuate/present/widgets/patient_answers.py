@@ -12,7 +12,6 @@ from arcuate.decide.consultation import Consultation
 from arcuate.fields import has_points
 from arcuate.present import advice, wording
 from arcuate.present.widgets import (
-    field_panel,
     patient_evidence,
     patient_form,
     patient_models,
@@ -42,7 +41,7 @@ def follow_up() -> None:
     views: dict[str, Callable[[Consultation], None]] = {
         "Forecast": patient_evidence.forecasts,
         "Target": patient_evidence.targets,
-        **({"Fields": lambda found: field_panel.show(found.cohort)} if has_points(consultation.cohort) else {}),
+        **({"Fields": _fields} if has_points(consultation.cohort) else {}),
         "Predicted IOP fall": lambda found: patient_models.panels(found, cards[:1]),
         "Your models": lambda found: patient_models.panels(found, cards[1:]),
         "Report and record": patient_record.report_and_record,
@@ -51,6 +50,11 @@ def follow_up() -> None:
         if tab.open:
             with tab, refusals():
                 view(consultation)
+
+
+def _fields(consultation: Consultation) -> None:
+
+    field_panel.show(consultation.cohort)
 
 
 def _answers(consultation: Consultation | None) -> None:

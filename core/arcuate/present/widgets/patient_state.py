@@ -8,6 +8,7 @@ import streamlit as st
 
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.entry import UNNAMED, FormValue, editable
+from arcuate.cohort.read import ONLY_PATIENT
 from arcuate.errors import InputError
 
 PERSONAL = ("age", "sex")
@@ -67,7 +68,7 @@ def open_patient(cohort: Cohort) -> None:
     form |= {name: cohort.frame[name].dropna().max() for name in PERSONAL if cohort.has(name)}
     form = {key: round(value, 2) if isinstance(value, float) else value for key, value in form.items()}
     name = cohort.frame["patient_id"].iloc[0]
-    name = "" if name in (UNNAMED, "patient") or not cohort.has_ids else name
+    name = "" if name in (UNNAMED, ONLY_PATIENT) or not cohort.has_ids else name
     problems = tuple(str(finding) for finding in cohort.findings if finding.level == "problem")
     st.session_state["patient"] = Patient(
         patient().serial + 1, name, cohort.simulated, visits, form, dict(form), problems=problems

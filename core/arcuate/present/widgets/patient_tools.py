@@ -10,7 +10,7 @@ from arcuate.card import Card
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.draft import Draft
 from arcuate.cohort.entry import added, example_patient
-from arcuate.cohort.read import open_tables
+from arcuate.cohort.read import ONLY_PATIENT, open_tables
 from arcuate.decide.rules import Rules
 from arcuate.errors import AmbiguousInputError
 from arcuate.present.widgets.cards import labels
@@ -72,7 +72,7 @@ def _paste() -> None:
     if new:
         open_patient(read)
     elif add:
-        now, ids = patient(), set(read.frame["patient_id"].str.lower()) - {"patient"}
+        now, ids = patient(), set(read.frame["patient_id"].str.lower()) - {ONLY_PATIENT}
         if ids - {now.name.lower()}:
             raise api.InputError("These visits have another id than the patient on the page. Nothing was added.")
         problems = (*now.problems, *(str(finding) for finding in read.findings if finding.level == "problem"))
