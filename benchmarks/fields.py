@@ -105,7 +105,11 @@ def false_alarms():
     for title, true in (("Normal ageing, 12 yearly fields", aged), ("The same, and 2 dB of learning", aged + learning)):
         row(title, len(true), share(_flags(measure(true, rng, 0.5), step=1)))
     uncorrected = measure(aged[:1000], rng, 0.5)
-    row("Ageing again, by PoPLR on raw sensitivities", 1000, share([poplr(time, eye)[1] < 0.05 for eye in uncorrected]))
+    row(
+        "Ageing again, by PoPLR on raw sensitivities",
+        1000,
+        share(poplr(np.tile(time, (1000, 1)), uncorrected)[1] < 0.05),
+    )
 
     heading("Judged at every visit from the fourth to", "Ever flagged, %", "Flagged twice running, %")
     time = np.arange(20) / 2
@@ -233,7 +237,7 @@ def peer_speed():
 
     td, time = Maps(api.read(frame)).td.reshape(1000, 7, 52), np.arange(7) / 2
     heading("1,000 eyes of 7 fields", "PyVisualFields, s", "Arcuate, s", "Times faster")
-    ours = seconds(lambda: [poplr(time, eye) for eye in td], 3)[0]
+    ours = seconds(lambda: poplr(np.tile(time, (1000, 1)), td), 3)[0]
     row("PoPLR, 5,040 orders", peer["PoPLR"], ours, peer["PoPLR"] / ours)
     ours = seconds(everything, 3)[0]
     row(

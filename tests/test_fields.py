@@ -19,6 +19,7 @@ from arcuate.cohort.grids import NUMBERS, X, Y, point_names
 from arcuate.cohort.write import write_csv
 from arcuate.fields import fitted, has_points, rules, scores
 from arcuate.fields.archetypes import shipped_archetypes
+from arcuate.fields.engine import TorchEngine, engine_for
 from arcuate.fields.indices import at
 from arcuate.fields.maps import with_indices
 from arcuate.fields.normals import shipped_normals
@@ -164,7 +165,7 @@ def test_poplr_against_every_order_by_scipy():
         return -np.log(np.clip([0.5, *p], 1e-6, 1 - 1e-6)).sum()
 
     every = np.array([s(order) for order in itertools.permutations(range(5))])
-    assert poplr(time, values) == pytest.approx((every[0], (every >= every[0] - 1e-9).mean()))
+    assert np.ravel(poplr(time[None], values[None])) == pytest.approx((every[0], (every >= every[0] - 1e-9).mean()))
 
 
 @pytest.mark.parametrize("length", [7, 8, 30])
@@ -233,6 +234,13 @@ def test_an_eye_is_judged_alone(clinic, results):
     pd.testing.assert_series_equal(verdicts(clinic)["p_value"], results["p_value"])
     alone = api.progression(clinic.frame[clinic.eye_index == 4])
     pd.testing.assert_series_equal(alone.iloc[0], results.iloc[4], check_names=False)
+
+
+def test_torch_gives_the_same_p_values(clinic, results, monkeypatch):
+    assert engine_for(1).name == "CPU"
+    monkeypatch.setattr("arcuate.fields.series.engine_for", lambda _: TorchEngine())
+    names = ["p_value", "poplr_s", "poplr_p", "archetype_p"]
+    np.testing.assert_allclose(api.progression(clinic)[names], results[names], atol=1.1 / 504)
 
 
 def test_agreement_is_cohens_kappa(results):

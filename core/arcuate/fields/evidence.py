@@ -72,5 +72,5 @@ def weigh(w: Mapping[str, Any], features: Any, spans: Any) -> list[Channels]:
 
 
 def total(channels: list[Channels], times: Any) -> Any:
-    """[eyes, orders], the evidence of worsening if the fields were taken at `times` [orders, fields]."""
+    """[eyes, orders], the evidence of worsening if the fields were taken at `times` [(eyes,) orders, fields]."""
     return sum((_soft(offset - times @ values) @ weight)[..., 0] for values, offset, weight in channels)

@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from functools import cache, lru_cache
 from itertools import permutations
+from typing import Any
 
 import numpy as np
+
+from arcuate.fields.engine import NUMPY, Engine
 
 ORDERS = 5040
 FEWEST = 4  # fields; three have six orders, so their p is never under 1/6
@@ -32,18 +35,25 @@ def unit(values: np.ndarray, axis: int) -> np.ndarray:
     return centred / np.where(length > 1e-9, length, np.inf)
 
 
-def p_value(statistic: Callable[[np.ndarray], np.ndarray], time: np.ndarray) -> float:
-    """The share of orders whose statistic, a function of [orders, fields] times, is at least that of the one seen.
+def p_values(statistic: Callable[[np.ndarray, Any], Any], time: np.ndarray, engine: Engine) -> np.ndarray:
+    """For each eye of `time` [eyes, fields], the share of orders whose statistic is at least that of the one seen.
 
-    An eye that is plainly stable after a tenth of the orders is left there, which can only withhold an alarm.
+    `statistic` takes some eyes' numbers and their times [eyes, orders, fields], and gives [eyes, orders]. An eye that
+    is plainly stable after a tenth of the orders is left there, which can only withhold an alarm.
     """
-    times, every = unit(time, 0).astype(np.float32), orders(len(time))
-    first = statistic(times[every[:_FIRST_LOOK]])
-    least = first[0] - 1e-5 * (1 + abs(first[0]))  # ties count against an alarm, whatever the rounding
-    count = np.count_nonzero(first >= least)
-    if len(every) <= _FIRST_LOOK or count > _HOPELESS * _FIRST_LOOK:
-        return count / len(first)
-    return (count + np.count_nonzero(statistic(times[every[_FIRST_LOOK:]]) >= least)) / len(every)
+    every, eyes = orders(time.shape[1]), np.arange(len(time))
+    least, count, tried = np.zeros((3, len(time)))
+    times = engine.put(unit(time, 1))
+    for start, end in ((0, _FIRST_LOOK), (_FIRST_LOOK, ORDERS))[: 1 + (len(every) > _FIRST_LOOK)]:
+        some = engine.put(every[start:end])
+        for own in engine.chunks(eyes, len(some)):
+            found = engine.get(statistic(own, times[own][:, some]))
+            if not start:  # ties count against an alarm, whatever the rounding
+                least[own] = found[:, 0] - 1e-5 * (1 + np.abs(found[:, 0]))
+            count[own] += (found >= least[own, None]).sum(axis=1)
+        tried[eyes] += len(some)
+        eyes = eyes[count[eyes] <= _HOPELESS * _FIRST_LOOK]
+    return count / tried
 
 
 def _surprise(r: np.ndarray, length: int) -> np.ndarray:
@@ -59,18 +69,19 @@ def _surprises(length: int) -> np.ndarray:
     return _surprise(np.linspace(-1, 1, 2 * _STEPS + 1), length).astype(np.float32)
 
 
-def poplr(time: np.ndarray, values: np.ndarray) -> tuple[float, float]:
-    """O'Leary's S over all points of one eye's [fields, points], and its p.
+def poplr(time: np.ndarray, values: np.ndarray, engine: Engine = NUMPY) -> tuple[np.ndarray, np.ndarray]:
+    """O'Leary's S over all points of each eye of [eyes, fields, points], and its p.
 
     Every order's S comes from a table of correlations. Those too near the one seen to rank are then worked out exactly.
     """
-    length = len(time)
-    times, values = unit(time, 0)[orders(length)], unit(values, 0)
-    steps = times.astype(np.float32) @ (values * _STEPS).astype(np.float32)
-    steps += _STEPS + 0.5
-    rough = _surprises(length).take(steps.astype(np.intp), mode="clip") @ np.ones(values.shape[1], np.float32)
-    near = np.abs(rough - rough[0]) <= (0.02 if length > 5 else 0.5)
-    exact = _surprise(times[near] @ values, length).sum(axis=1)
-    return exact[0], (np.count_nonzero(rough[~near] > rough[0]) + np.count_nonzero(exact >= exact[0] - 1e-7)) / len(
-        times
-    )
+    length, times, values = time.shape[1], unit(time, 1), unit(values, 1)
+    every, (s, p) = orders(length), np.empty((2, len(time)))
+    table, ones, places = map(engine.put, (_surprises(length), np.ones(values.shape[2]), every))
+    for own in engine.chunks(np.arange(len(time)), len(every)):
+        steps = engine.put(times[own])[:, places] @ engine.put(values[own] * _STEPS)
+        steps += _STEPS + 0.5
+        for eye, rough in zip(own, engine.get(engine.look_up(table, steps) @ ones), strict=True):
+            near = np.abs(rough - rough[0]) <= (0.02 if length > 5 else 0.5)
+            exact = _surprise(times[eye, every[near]] @ values[eye], length).sum(axis=1)
+            s[eye], p[eye] = exact[0], (np.sum(rough[~near] > rough[0]) + np.sum(exact >= exact[0] - 1e-7)) / len(every)
+    return s, p

@@ -50,7 +50,7 @@ def _on_the_map(batch: Batch, maps: Maps, archetypes: Archetypes) -> dict[str, A
     """The rules that need the 24-2's geometry, for a series of FEWEST fields or more."""
     rows, shape = batch.rows.ravel(), (*batch.rows.shape, -1)
     weights, names = archetypes.weights(maps.td[rows]).reshape(shape), np.array(archetypes.names)
-    p, adverse = rules.archetype_trends(batch.time, weights)
+    p, adverse = rules.archetype_trends(batch.time, weights, batch.engine)
     found = {"archetype_p": p, "archetypes": rules.significant(p)}
     found["changing_pattern"] = _only(found["archetypes"] == rules.WORSENING, names[adverse])
     found["gpa"] = _only(
@@ -77,7 +77,7 @@ def _analyse(batch: Batch, maps: Maps, archetypes: Archetypes, level: float) -> 
     if batch.length >= RULES["md_trend"].fields:
         found |= _trends(batch, maps, level)
     if batch.length >= FEWEST:
-        s, p = np.transpose([poplr(*eye) for eye in zip(batch.time, batch.deviation, strict=True)])
+        s, p = poplr(batch.time, batch.deviation, batch.engine)
         md = maps.md[batch.rows]
         found |= {"poplr_s": s, "poplr_p": p, "poplr": rules.significant(p)}
         found["md_event"] = _only(~np.isnan(md).any(axis=1), rules.event(-md, 3, 2))

@@ -1,11 +1,11 @@
 """The classical rules of progression. Each calls an eye worsening, stable or improving."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from arcuate.fields.orders import ALPHA, FEWEST, p_value, unit
+from arcuate.fields.engine import Engine
+from arcuate.fields.orders import ALPHA, FEWEST, p_values, unit
 
 WORSENING = "worsening"
 
@@ -106,15 +106,12 @@ def agis_event(scores: np.ndarray) -> np.ndarray:
     return verdict((change >= 4).all(axis=1), (change <= -3).all(axis=1))
 
 
-def archetype_trends(time: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def archetype_trends(time: np.ndarray, weights: np.ndarray, engine: Engine) -> tuple[np.ndarray, np.ndarray]:
     """Each eye's p, and its most adverse archetype: one that gains weight, or the first, the mildest, losing it."""
     adverse = (unit(weights.round(6), 1) * np.where(np.arange(weights.shape[2]), 1, -1)).astype(np.float32).mT
-
-    def largest(own: np.ndarray, times: np.ndarray) -> np.ndarray:
-        return (own @ times.T).max(axis=0)
-
-    p = [p_value(partial(largest, own), years) for own, years in zip(adverse, time, strict=True)]
-    return np.array(p), (adverse @ unit(time, 1)[..., None])[..., 0].argmax(axis=1)
+    placed = engine.put(adverse)
+    p = p_values(lambda eyes, times: engine.largest(placed[eyes] @ times.mT, 1), time, engine)
+    return p, (adverse @ unit(time, 1)[..., None])[..., 0].argmax(axis=1)
 
 
 def significant(p: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from arcuate.cohort.grids import NUMBERS
 from arcuate.errors import InputError
+from arcuate.fields.engine import Engine, engine_for
 from arcuate.fields.maps import Maps
 
 MAX_FIELDS = 200
@@ -54,6 +55,7 @@ class Batch:
     dated: bool
     standard: bool  # the points are the 24-2's
     mapped: bool  # and `deviation` is total deviation
+    engine: Engine
 
     @property
     def length(self) -> int:
@@ -89,7 +91,9 @@ class Series:
             tested = own[self.chosen[own]]
             kind = next((k for k, whole in kinds.items() if whole[tested].any()), _MAPPED)
             rows = tested[kinds[kind][tested]]
-            said = [f"Fields left out for missing points: {len(tested) - len(rows)}."] * (len(rows) < len(tested))
+            said = [f"Fields left out for a missing point or age: {len(tested) - len(rows)}."] * (
+                len(rows) < len(tested)
+            )
             if doubtful := int((maps.unreliable[rows] == 1).sum()):
                 said.append(f"Unreliable fields included: {doubtful}.")
             if len(rows) > 1 and treated[rows[0] : rows[-1]].any():
@@ -116,7 +120,7 @@ class Series:
 
     def batches(self) -> Iterator[Batch]:
         """Eyes that cannot be followed are in none, and their note says why."""
-        maps = self.maps
+        maps, engine = self.maps, engine_for(len(self.notes))
         for (_, dated, kind, used), members in self._plan[0].items():
             standard, own = kind != _OTHER_GRID, np.frombuffer(used, bool)
             points = NUMBERS if standard else [int(name.split("_")[1]) for name in compress(maps.other_names, own)]
@@ -128,7 +132,7 @@ class Series:
                 elapsed = (time - time.mean(axis=1, keepdims=True))[..., None]
                 deviation = maps.td[rows] if kind == _MAPPED else seen - ageing * elapsed
                 normal = (seen - deviation).mean(axis=1, keepdims=True)
-                yield Batch(eyes, rows, points, time, deviation, normal, dated, standard, kind == _MAPPED)
+                yield Batch(eyes, rows, points, time, deviation, normal, dated, standard, kind == _MAPPED, engine)
 
     def by_eye(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table from the batches in the cohort's order, with `patient_id` and `eye` for its `eye_index`."""

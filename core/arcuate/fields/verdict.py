@@ -1,7 +1,6 @@
 """Our verdict on whether an eye is getting worse: one permutation test, which flags at most 5% of stable eyes."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -9,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from arcuate.cohort.cohort import Cohort
-from arcuate.fields import evidence, fitted
+from arcuate.fields import evidence, fitted, orders
+from arcuate.fields.engine import NUMPY, Engine
 from arcuate.fields.maps import Maps
-from arcuate.fields.orders import ALPHA, FEWEST, p_value, poplr
+from arcuate.fields.orders import ALPHA, FEWEST
 from arcuate.fields.series import Batch, Series
 from arcuate.progress import Progress, silent
 
@@ -21,15 +21,18 @@ SUDDEN = "The latest field is much worse than those before it. One field cannot 
 _AT_FLOOR = "Most points are near 0 dB, where this grid cannot show more loss."
 
 
-def p_values(time: np.ndarray, sensitivity: np.ndarray, standard: bool = True) -> np.ndarray:
+def p_values(time: np.ndarray, sensitivity: np.ndarray, standard: bool = True, engine: Engine = NUMPY) -> np.ndarray:
     """For [eyes, fields] years and [eyes, fields, points] sensitivities free of ageing. Off the 24-2, PoPLR's."""
     allowed = sensitivity + ALLOWANCE * (time - time.mean(axis=1, keepdims=True))[..., None]
     if not standard:
-        return np.array([poplr(*eye)[1] for eye in zip(time, np.maximum(allowed, evidence.FLOOR), strict=True)])
-    weights = {name: table.astype(np.float32) for name, table in fitted.shipped("verdict").items()}
-    channels = evidence.weigh(weights, *evidence.describe(allowed))
-    eyes = ([evidence.Channels(*(part[eye] for part in own)) for own in channels] for eye in range(len(time)))
-    return np.array([p_value(partial(evidence.total, own), years) for own, years in zip(eyes, time, strict=True)])
+        return orders.poplr(time, np.maximum(allowed, evidence.FLOOR), engine)[1]
+    weights = {name: engine.put(table) for name, table in fitted.shipped("verdict").items()}
+    channels = evidence.weigh(weights, *map(engine.put, evidence.describe(allowed)))
+
+    def statistic(eyes: np.ndarray, times: Any) -> Any:
+        return evidence.total([evidence.Channels(*(part[eyes] for part in own)) for own in channels], times)
+
+    return orders.p_values(statistic, time, engine)
 
 
 def _fell_at_last(sensitivity: np.ndarray) -> np.ndarray:
@@ -43,7 +46,7 @@ def judge(batch: Batch) -> dict[str, Any]:
     """`progressing`, `p_value`, `fields`, and a `note` on what the verdict cannot see."""
     sensitivity, eyes = batch.deviation + batch.normal, len(batch.eyes)
     short = batch.length < FEWEST
-    p = np.full(eyes, np.nan) if short else p_values(batch.time, sensitivity, batch.standard)
+    p = np.full(eyes, np.nan) if short else p_values(batch.time, sensitivity, batch.standard, batch.engine)
     remarks = {
         SUDDEN: ~(p < ALPHA) & (batch.length > 1 and _fell_at_last(sensitivity.clip(0))),
         f"A verdict needs {FEWEST} fields, and it has {batch.length}.": np.full(eyes, short),
@@ -62,8 +65,9 @@ def for_each_eye(
     table["fields"][:], table["note"][:] = 0, ""
     for batch in series.batches():
         progress(done / eyes)
-        for name, values in analyse(batch).items():
-            table[name][batch.eyes] = values
+        with batch.engine.running():
+            for name, values in analyse(batch).items():
+                table[name][batch.eyes] = values
         done += len(batch.eyes)
     table["note"][:] = [" ".join(filter(None, own)) for own in zip(table["note"], series.notes, strict=True)]
     return pd.DataFrame(

@@ -1,13 +1,12 @@
 """One patient's fields: whether an eye is getting worse, then the evidence."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import streamlit as st
 
 from arcuate import api
 from arcuate.cohort.cohort import Cohort
+from arcuate.cohort.entry import SIDES
 from arcuate.fields.archetypes import Archetypes, shipped_archetypes
 from arcuate.fields.indices import SEVERE_MD
 from arcuate.fields.maps import Maps
@@ -17,12 +16,7 @@ from arcuate.present.figures import field_maps, field_trends
 from arcuate.present.widgets.display import caption, chart, plain, warn
 from arcuate.present.wording import number, span
 
-_SIDES = {"OD": "Right eye", "OS": "Left eye", "": "Side not given"}
 _IN_SERIES, _MIXED, _HEAVY = 16, 6, 0.05
-
-
-def only(cohort: Cohort, rows: np.ndarray) -> Cohort:
-    return replace(cohort, frame=cohort.frame[rows].reset_index(drop=True), refused={})
 
 
 def draw(pictures: list[field_maps.Picture], across: int = 3) -> None:
@@ -40,7 +34,7 @@ def show(cohort: Cohort, archetypes: Archetypes | None = None, side: str | None 
     key = f"field-{cohort.digest[:12]}"
     left, middle, right = st.columns(3, vertical_alignment="bottom")
     side = left.segmented_control(
-        "Eye", sides, default=sides[0], required=True, format_func=_SIDES.__getitem__, key=f"{key}-{side}"
+        "Eye", sides, default=sides[0], required=True, format_func=SIDES.__getitem__, key=f"{key}-{side}"
     )
     key, own = f"{key}-{side}", (cohort.frame["eye"] == side).to_numpy()
     rows = np.flatnonzero(own & tested)
@@ -56,7 +50,7 @@ def show(cohort: Cohort, archetypes: Archetypes | None = None, side: str | None 
         kept &= ~unreliable
     if not (kept & tested).any():
         return warn("No field is left. Choose an earlier baseline, or keep the unreliable tests.")
-    return _eye(only(cohort, kept), side, archetypes or shipped_archetypes(), key)
+    return _eye(cohort.take(np.flatnonzero(kept)), side, archetypes or shipped_archetypes(), key)
 
 
 def _eye(eye: Cohort, side: str, archetypes: Archetypes, key: str) -> None:
@@ -71,7 +65,7 @@ def _eye(eye: Cohort, side: str, archetypes: Archetypes, key: str) -> None:
         field_wording.PROMISE,
         "The side is not given, so maps are drawn as a right eye's." * (not side),
     )
-    eye = only(eye, Maps(eye).tested)
+    eye = eye.take(np.flatnonzero(Maps(eye).tested))
     maps, fields = Maps(eye), api.fields(eye, archetypes=archetypes)
     views = ["Field", "Change", "Rules", "Forecast"] if maps.mapped.any() else ["Change", "Rules"]
     tabs = dict(zip(views, st.tabs(views, key=f"field-tab-{len(views)}", on_change="rerun"), strict=True))

@@ -4,6 +4,7 @@ import io
 import zipfile
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -16,6 +17,7 @@ from arcuate.cohort.write import write_csv
 from arcuate.errors import InputError
 from arcuate.fields import has_points
 from arcuate.fields.archetypes import COUNT, MAX_COUNT, Archetypes, shipped_archetypes
+from arcuate.fields.engine import engine_for
 from arcuate.present import field_tables, field_wording, wording
 from arcuate.present.figures import field_maps, field_trends
 from arcuate.present.widgets import background, field_panel, loading
@@ -23,6 +25,7 @@ from arcuate.present.widgets.display import caption, chart, refusals, refuse, wa
 from arcuate.present.widgets.workspace import workspace
 
 _OWN = "own-archetypes"
+_LISTED = 2000  # patients to choose from, and eyes in the list
 
 
 def _read(draft: Draft) -> None:
@@ -67,10 +70,15 @@ def _order() -> None:
         st.rerun()
 
 
+def _has_points() -> bool:
+    cohort = workspace().cohort
+    return cohort is not None and workspace().remember("has-points", lambda: has_points(cohort))
+
+
 def load() -> Cohort | None:
     """The loaded cohort, if it has points."""
     space = workspace()
-    with st.expander("Load fields", expanded=not (space.cohort and has_points(space.cohort))):
+    with st.expander("Load fields", expanded=not _has_points()):
         error = _upload()
         _order()
         if st.button("Load the simulated example"):
@@ -87,7 +95,7 @@ def load() -> Cohort | None:
     if (cohort := space.cohort) is None:
         return None
     (warn if cohort.simulated else caption)(wording.cohort_size(cohort))
-    if not has_points(cohort):
+    if not _has_points():
         with refusals():
             api.fields(cohort)
         return None
@@ -102,11 +110,14 @@ def _archetypes() -> Archetypes:
 
 
 def one_patient(cohort: Cohort) -> None:
-    patients = cohort.eyes["patient_id"].unique().tolist()
-    patient = st.selectbox(
-        "Patient", patients, key=f"field-patient-{cohort.digest}", persist_state="session", width=320
-    )
-    field_panel.show(field_panel.only(cohort, (cohort.frame["patient_id"] == patient).to_numpy()), _archetypes())
+    space = workspace()
+    kept: dict[str, Any] = {"key": f"field-patient-{id(cohort)}", "persist_state": "session", "width": 320}
+    patients = space.remember("field-patients", lambda: cohort.eyes["patient_id"].unique().tolist())
+    if len(patients) <= _LISTED:
+        patient = st.selectbox("Patient", patients, **kept)
+    else:
+        patient = st.text_input("Patient's id", patients[0], **kept)
+    field_panel.show(space.remember(("field-patient", patient), lambda: cohort.patient(patient)), _archetypes())
 
 
 def every_eye(cohort: Cohort) -> None:
@@ -124,16 +135,19 @@ def every_eye(cohort: Cohort) -> None:
     eyes: pd.DataFrame | None = background.follow(name)
     if eyes is None:
         return
+    listed, kappas = workspace().remember(name, lambda: (field_tables.worklist(eyes), field_tables.kappas(eyes)))
     st.markdown(f"**{field_wording.flagged(eyes)}**")
-    caption(field_wording.PROMISE)
-    st.dataframe(field_tables.worklist(eyes), hide_index=True)
+    caption(field_wording.PROMISE, f"The fields were reordered on {engine_for(len(eyes)).name}.")
+    st.dataframe(listed.head(_LISTED), hide_index=True)
+    if len(listed) > _LISTED:
+        caption(f"The first {_LISTED:,} eyes are shown. The download has them all.")
     with st.container(horizontal=True):
         st.download_button("Download progression", lambda: write_csv(eyes), "progression.csv", "text/csv")
         fields = partial(api.fields, cohort, archetypes=archetypes, **options)
         st.download_button("Download every field", lambda: write_csv(fields()), "fields.csv", "text/csv")
     if eyes["progressing"].count() > 1:
         st.subheader("Where the rules agree")
-        chart(field_trends.agreement(field_tables.kappas(eyes)), "kappa")
+        chart(field_trends.agreement(kappas), "kappa")
         caption("Cohen's kappa: 1 is full agreement and 0 is chance. A blank means that neither rule flags any eye.")
     if cohort.has("glaucoma") or cohort.has("diagnosis"):
         label = "Train a glaucoma-or-normal classifier on these points (Diagnosis)"
