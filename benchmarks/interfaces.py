@@ -8,7 +8,7 @@ import tempfile
 import threading
 import time
 import zipfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -141,9 +141,11 @@ def limits():
 # From the action until Streamlit's script has run and the browser has drawn the next frame.
 _WATCH = """() => { const app = document.querySelector('[data-testid=stApp]');
   window.took = new Promise(done => { let began, ran = false;
-    for (const kind of ['click', 'keydown']) addEventListener(kind, () => began ??= performance.now(), {capture: true, once: true});
+    for (const kind of ['click', 'keydown'])
+      addEventListener(kind, () => began ??= performance.now(), {capture: true, once: true});
     new MutationObserver((_, watcher) => { const running = app.dataset.testScriptState != 'notRunning';
-      if (ran && !running) { watcher.disconnect(); requestAnimationFrame(() => done((performance.now() - began) / 1000)); }
+      if (ran && !running) { watcher.disconnect();
+        requestAnimationFrame(() => done((performance.now() - began) / 1000)); }
       ran ||= running; }).observe(app, {attributes: true}); }); }"""
 
 
@@ -196,7 +198,7 @@ def pages():
             link("Cohort")()
             upload = page.locator("input[type=file]")
             own["Upload and read"] = until(
-                page, lambda: upload.set_input_files(file(patients)), page.get_by_text(" eyes of ")
+                page, partial(upload.set_input_files, file(patients)), page.get_by_text(" eyes of ")
             )
             own["Worklist, first"] = until(page, link("Clinic"), page.get_by_text("Eyes: urgent"))
             train = page.get_by_role("button", name="Train", exact=True)

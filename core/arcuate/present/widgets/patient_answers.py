@@ -54,6 +54,8 @@ def follow_up() -> None:
 
 def _fields(consultation: Consultation) -> None:
 
+    from arcuate.present.widgets import field_panel
+
     field_panel.show(consultation.cohort)
 
 

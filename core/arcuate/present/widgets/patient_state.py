@@ -33,7 +33,9 @@ class Patient:
 
 
 def patient() -> Patient:
-    return st.session_state.setdefault("patient", Patient())
+    if "patient" not in st.session_state:
+        st.session_state["patient"] = Patient()
+    return st.session_state["patient"]
 
 
 def clear() -> None:
