@@ -327,6 +327,8 @@ def test_the_forecast_beats_the_last_field_and_keeps_its_interval():
     assert 0.85 < ((lower <= td[:, 7]) & (td[:, 7] <= upper)).mean() < 0.96
     falling = api.field_forecast(table(worsening()), [0, 2])["td"].to_numpy().reshape(2, 52)
     assert (falling[1] - falling[0])[ARCUATE].mean() < -2.5 < -1 < (falling[1] - falling[0])[Y < 0].mean()
+    lone = api.field_forecast(table([-20.0 * (Y > 0)]), [1])
+    assert np.abs(lone["td"].to_numpy() + 20 * (Y > 0)).mean() < 2
     assert "needs 24-2" in api.field_forecast(table([NORMALS.typical], L))["note"][0]
 
 

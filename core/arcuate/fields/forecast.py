@@ -33,7 +33,7 @@ def _inverses() -> tuple[np.ndarray, np.ndarray]:
 def _local_fall(time: np.ndarray, td: np.ndarray, weight: np.ndarray) -> np.ndarray:
     """[eyes, 52]: the square of the fall at and around each point, beyond what noise would give."""
     weight = 1 / np.maximum(1 / weight, td.var(axis=1))  # so that one stray value cannot make a fall
-    surely = weight * (time**2).sum(axis=1, keepdims=True)  # 1 / the variance of each point's slope
+    surely = weight * (time**2).sum(axis=1, keepdims=True) + 1e-9  # 1 / the slope's variance; one field has none
     pull = weight * (time[..., None] * td).sum(axis=1)
     slope, variance = pull @ _PATCH / (surely @ _PATCH), surely @ _PATCH**2 / (surely @ _PATCH) ** 2
     return (slope.clip(max=0) ** 2 - _SURE * variance).clip(0)
