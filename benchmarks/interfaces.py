@@ -24,6 +24,7 @@ from arcuate.cohort.write import write_csv
 
 SIZES = {"300": 19, "30,000": 1875, "1,000,000": 62_500}  # visits: patients
 FOLDER = tempfile.TemporaryDirectory()
+PATIENCE = 300  # seconds
 TASK = "--task=iop-reduction"
 
 
@@ -138,23 +139,23 @@ def limits():
     row("Network size", *command("train", file(19), TASK, "--layers=9999", status=2))
 
 
-# From the action until Streamlit's script has run and the browser has drawn the next frame.
-_WATCH = """() => { const app = document.querySelector('[data-testid=stApp]');
-  window.took = new Promise(done => { let began, ran = false;
-    for (const kind of ['click', 'keydown'])
-      addEventListener(kind, () => began ??= performance.now(), {capture: true, once: true});
-    new MutationObserver((_, watcher) => { const running = app.dataset.testScriptState != 'notRunning';
-      if (ran && !running) { watcher.disconnect();
-        requestAnimationFrame(() => done((performance.now() - began) / 1000)); }
-      ran ||= running; }).observe(app, {attributes: true}); }); }"""
+# From the action until the server's last message has come, and the browser has drawn the frame after it.
+_CLOCKS = """
+for (const kind of ['click', 'keydown']) addEventListener(kind, () => window.began = performance.now(), true);
+window.WebSocket = class extends WebSocket {
+  constructor(...given) {
+    super(...given);
+    const drawn = () => requestAnimationFrame(() => setTimeout(() => window.ended = performance.now()));
+    this.addEventListener('message', () => setTimeout(drawn));
+  }
+};"""
 
 
 def answered(page, act):
-    page.evaluate(_WATCH)
     act()
-    taken = page.evaluate("window.took")
+    page.wait_for_function("window.ended > window.began && performance.now() - window.ended > 300")
     browser.settle(page)
-    return taken
+    return page.evaluate("(window.ended - window.began) / 1000")
 
 
 def until(page, act, locator):
@@ -162,6 +163,7 @@ def until(page, act, locator):
     began = time.perf_counter()
     act()
     while not locator.count():
+        assert time.perf_counter() - began < PATIENCE, page.get_by_test_id("stMain").inner_text()
         page.wait_for_timeout(20)
     taken = time.perf_counter() - began
     browser.settle(page)
@@ -179,6 +181,7 @@ def edits(page, ages):
 
 def opened(chromium, url):
     page = chromium.new_context(viewport={"width": 1366, "height": 900}).new_page()
+    page.add_init_script(_CLOCKS)
     page.goto(url)
     browser.press(page, "Load an example")
     expect(page.get_by_text("Is it worsening? Yes")).to_be_visible()

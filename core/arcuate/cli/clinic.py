@@ -30,11 +30,7 @@ def forecast(
     level: Level = LEVEL,
 ) -> None:
     """Print each eye's forecast, if care continues as usual."""
-    try:
-        ahead = [float(year) for year in years.split(",")]
-    except ValueError:
-        raise InputError(f"--years takes numbers such as 1,2,5, not {quoted(years)}.") from None
-    table = api.forecast(cohort, ahead, level=level, model=forecaster, measure=measure)
+    table = api.forecast(cohort, options.years(years), level=level, model=forecaster, measure=measure)
     for head in forecaster.heads[1:]:
         if head.card.outcome.name == measure.casefold():
             say(wording.provenance(head.card), head.card.verdict)

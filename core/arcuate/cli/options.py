@@ -43,6 +43,13 @@ def names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
+def years(text: str) -> list[float]:
+    try:
+        return [float(year) for year in text.split(",")]
+    except ValueError:
+        raise InputError(f"--years takes numbers such as 1,2,5, not {quoted(text)}.") from None
+
+
 def cohort(
     file: Annotated[
         str, typer.Argument(help="A table, a perimeter's export or a FHIR bundle; or - for standard input.")

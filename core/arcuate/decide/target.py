@@ -10,7 +10,7 @@ from arcuate.decide.course import Course
 from arcuate.decide.rules import LOWEST_TARGET, STAGES, Rules
 from arcuate.decide.scope import Remarks, each, join
 
-HYPERTENSION, EARLY, MODERATE, ADVANCED = range(4)
+HYPERTENSION, EARLY, ADVANCED = 0, 1, 3  # places in STAGES
 MODERATE_MD, ADVANCED_MD = -6.0, -12.0  # dB
 _MODERATE_CUP, _ADVANCED_CUP = 0.7, 0.9
 _NORMAL_MD, _NORMAL_PSD = -3.0, 3.5  # dB; past these an eye is staged as glaucoma, whatever it was called
