@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
-from scipy import special
+import scipy  # which loads its parts on first use
 
 from arcuate.card import LEVEL, Cutoffs, Estimate, Promise
 from arcuate.errors import InputError
@@ -25,7 +25,9 @@ def decide(probability: np.ndarray, low: float, high: float) -> np.ndarray:
 
 def upper_limit(errors: np.ndarray | int, total: np.ndarray | int, confidence: float) -> np.ndarray:
     """Clopper and Pearson's one-sided limit."""
-    return np.where(errors < total, special.betaincinv(errors + 1, np.maximum(total - errors, 1), confidence), 1.0)
+    return np.where(
+        errors < total, scipy.special.betaincinv(errors + 1, np.maximum(total - errors, 1), confidence), 1.0
+    )
 
 
 def patients_needed(rate: float, confidence: float) -> int:
@@ -48,7 +50,9 @@ class Rate:
             return cls(0, 0, None)
         value = count / total
         lower, upper = (
-            special.betaincinv(share * patients + 1, (1 - share) * patients, (1 + LEVEL) / 2) if share < 1 else 1.0
+            scipy.special.betaincinv(share * patients + 1, (1 - share) * patients, (1 + LEVEL) / 2)
+            if share < 1
+            else 1.0
             for share in (1 - value, value)
         )
         return cls(count, total, Estimate(value=value, lower=1 - lower, upper=upper))
@@ -95,7 +99,7 @@ class Side:
         Errors only grow with the threshold, so testing upward until one fails spends no confidence on the search.
         """
         total = len(self.wrong_patients)
-        allowed = int((special.bdtr(np.arange(math.ceil(total * rate)), total, rate) <= 1 - confidence).sum())
+        allowed = int((scipy.special.bdtr(np.arange(math.ceil(total * rate)), total, rate) <= 1 - confidence).sum())
         return min(float(self.wrong_patients[allowed - 1]), ceiling) if allowed else -np.inf
 
     def for_value(self, value: float, confidence: float, ceiling: float) -> float:
@@ -111,7 +115,7 @@ class Side:
         places = np.unique(np.linspace(fewest, total - 1, _CANDIDATES).astype(int))
         thresholds = self.patients[places]
         called, errors = (np.searchsorted(ranked, thresholds) for ranked in (self.patients, self.wrong_patients))
-        passes = np.append(special.bdtr(errors, called, 1 - value) <= risk, False)
+        passes = np.append(scipy.special.bdtr(errors, called, 1 - value) <= risk, False)
         proven = np.zeros(len(places), bool)
         for start in np.searchsorted(places, np.geomspace(fewest, total, _STARTS + 1)[:-1].round()):
             proven[start : start + passes[start:].argmin()] = True

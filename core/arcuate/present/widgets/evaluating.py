@@ -44,7 +44,8 @@ def _rerun(model: Model, verb: Callable[..., Any], button: str, title: str) -> A
 
 
 def plots(model: Model) -> None:
-    gallery = list(diagnostics.gallery(model.heads[0], _diagnostics(model)).items())
+    key = ("gallery", model.card.id, model.card.files.get("scores"))
+    gallery = list(workspace().remember(key, lambda: diagnostics.gallery(model.heads[0], _diagnostics(model))).items())
     for start in range(0, len(gallery), 2):
         for column, (title, plot) in zip(st.columns(2), gallery[start : start + 2], strict=False):
             with column:

@@ -1,6 +1,8 @@
 """The Explain page's two halves."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -11,6 +13,7 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.grids import point_names
 from arcuate.cohort.visits import describe
 from arcuate.cohort.write import write_csv
+from arcuate.device import best_device
 from arcuate.explain.shapley import Explanation
 from arcuate.model import Model
 from arcuate.present import tables, wording
@@ -40,32 +43,38 @@ def shap_values(model: Model, cohort: Cohort) -> None:
         return
     order = importance.by_importance(explanation).index.tolist()
     st.markdown(f"The model leans most on **{plain(explanation.labels[order[0]])}**. That is association, not cause.")
+
+    def show(plot: Callable[..., Any], *of: object) -> None:
+        figure = workspace().remember((name, plot.__name__, *of), lambda: plot(explanation, card, *of))
+        chart(figure, plot.__name__)
+
     grid = st.container()
     left, right = st.columns([2, 3])
     with left:
         st.subheader("Mean effect")
-        chart(importance.bars(explanation, card), "bars")
+        show(importance.bars)
     with right:
         st.subheader("Every eye")
-        chart(importance.beeswarm(explanation, card), "beeswarm")
+        show(importance.beeswarm)
     left, right = st.columns(2)
     with left:
         st.subheader("Dependence")
         feature = st.selectbox("Input", order, format_func=explanation.labels.__getitem__)
-        chart(importance.dependence(explanation, card, feature), "dependence")
+        show(importance.dependence, feature)
     with right:
         st.subheader("One eye")
         eyes = (explanation.eyes["patient_id"] + " " + explanation.eyes["eye"]).tolist()
         row = st.selectbox("Eye", range(len(eyes)), format_func=eyes.__getitem__)
-        chart(importance.waterfall(explanation, card, row), "waterfall")
+        show(importance.waterfall, row)
     with grid:
         _on_the_grid(explanation, card, row)
     caption(
         f"{len(eyes):,} of {len(cohort.eyes):,} eyes. {wording.visits_used(card)}",
+        f"Computed on {best_device().type.upper()}.",
         "Grey dots are categories or missing values. The command line explains every eye.",
     )
     table = explanation.table().assign(**({"simulated": 1} if cohort.simulated or card.cohort.simulated else {}))
-    st.download_button("Download SHAP values", write_csv(table), "shap.csv", "text/csv")
+    st.download_button("Download SHAP values", partial(write_csv, table), "shap.csv", "text/csv")
 
 
 def _on_the_grid(explanation: Explanation, card: Card, row: int) -> None:

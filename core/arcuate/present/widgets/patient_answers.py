@@ -30,7 +30,8 @@ def follow_up() -> None:
     top, consultation = st.container(), None
     try:
         if cohort := patient_form.enter_patient(cards):
-            consultation = api.consult(cohort, rules=rules, model=forecaster.id)
+            key = (cohort.digest, repr(cohort.refused), rules, forecaster.id)
+            consultation = patient().remember(key, lambda: api.consult(cohort, rules=rules, model=forecaster.id))
     except api.InputError as error:
         with top, refusals():
             raise error
@@ -100,4 +101,6 @@ def warm_up() -> None:
         api.assess(example_patient(), rules=api.Rules())
         api.explanation(IOP_MODEL, example_patient())
 
-    threading.Thread(target=load, daemon=True).start()
+    timer = threading.Timer(1.0, load)  # the browser is still drawing the page, on the same cores
+    timer.daemon = True
+    timer.start()

@@ -1,7 +1,8 @@
 """The patient on the page. It lives in the browser tab's session and nowhere else."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 import streamlit as st
@@ -13,6 +14,7 @@ from arcuate.errors import InputError
 
 PERSONAL = ("age", "sex")
 _MOST_VISITS = 2000
+T = TypeVar("T")
 
 
 def _blank() -> pd.DataFrame:
@@ -29,7 +31,14 @@ class Patient:
     opened: dict[str, FormValue] = field(default_factory=dict)  # the form as the file filled it
     begun: dict[str, pd.DataFrame] = field(default_factory=dict)  # the tables that the editors began with
     problems: tuple[str, ...] = ()  # what the reader could not use
-    kept: dict[str, Any] = field(default_factory=dict)  # results and goals
+    goals: dict[str, Any] = field(default_factory=dict)
+    answered: tuple[object, Any] = (None, None)
+
+    def remember(self, key: object, compute: Callable[[], T]) -> T:
+        """The latest answer holds while nothing is edited."""
+        if self.answered[0] != key:
+            self.answered = key, compute()
+        return self.answered[1]
 
 
 def patient() -> Patient:

@@ -85,7 +85,7 @@ def _paste() -> None:
 def goals() -> Rules:
     """The site's rules, with this patient's own goals."""
     rules, now = api.load_rules(), patient()
-    own = now.kept.setdefault("goals", {})
+    own = now.goals
     if (tool := _tool("Goals", "flag")).open:
         with tool:
             for name in ("floor", "by_age", "tolerable_loss"):

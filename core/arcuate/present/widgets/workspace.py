@@ -17,7 +17,7 @@ from arcuate.present.widgets.display import caption, warn
 from arcuate.store.jobs import Job
 
 _KEPT = 64  # workspaces; the one unused for longest goes first
-_MEMOS = 24
+_MEMOS = 40
 T = TypeVar("T")
 
 
