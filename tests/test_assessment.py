@@ -203,6 +203,13 @@ def test_points_decide_whether_an_eye_is_worsening():
     table = api.assess(cohort)
     assert table["worsening"].tolist() == api.progression(cohort)["progressing"].tolist()
     assert table["md"].notna().all()
+    severe = (
+        api.fields(cohort)
+        .groupby(["patient_id", "eye"], sort=False)["stage"]
+        .agg(lambda own: set(own[-2:]) == {"severe"})
+    )
+    assert (table["md"][severe.to_numpy()] > -12).any()
+    assert set(table["stage"][severe.to_numpy()]) == {"advanced"}
 
 
 def test_retests_are_seldom_called_worsening(shared):

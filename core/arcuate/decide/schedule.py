@@ -41,11 +41,7 @@ def next_tests(course: Course, rules: Rules, limits: list[tuple[np.ndarray, int,
     chosen = due.argmax(axis=0)
     interval, risk = months[chosen].astype(float), np.nan_to_num(chance[chosen, np.arange(len(event))])
     words = np.array(
-        [
-            f"From its rate and the doubt about that. Chance of a field {EVENT:g} dB below its baseline by then: "
-            f"about {max(n, 1)}%."
-            for n in range(101)
-        ],
+        [f"Chance of a field {EVENT:g} dB below its baseline by then: about {max(n, 1)}%." for n in range(101)],
         dtype=object,
     )
     reason = words[(risk * 100).round().astype(int)]

@@ -6,9 +6,12 @@ Every step here is monotone in damage and in loss, so that a worse eye can never
 import numpy as np
 import pandas as pd
 
+from arcuate.cohort.cohort import Cohort
 from arcuate.decide.course import Course
 from arcuate.decide.rules import LOWEST_TARGET, STAGES, Rules
 from arcuate.decide.scope import Remarks, each, join
+from arcuate.fields import has_points, scores
+from arcuate.fields.maps import Maps
 
 HYPERTENSION, EARLY, ADVANCED = 0, 1, 3  # places in STAGES
 MODERATE_MD, ADVANCED_MD = -6.0, -12.0  # dB
@@ -19,12 +22,24 @@ _LEAST_YEARS, _UNKNOWN_YEARS = 5.0, 15.0  # that a course is followed for; and w
 SCENARIO_YEARS = 5
 
 
+def _by_points(cohort: Cohort) -> np.ndarray:
+    """Hodapp, Parrish and Anderson's stage where there are 24-2 points: the milder of the last two fields'."""
+    found = np.full(len(cohort.eyes), EARLY)
+    if has_points(cohort) and (rows := np.flatnonzero((maps := Maps(cohort)).mapped)).size:
+        names = scores.stage(maps.md[rows], maps.sensitivity[rows], maps.pdp[rows], np.ones(len(rows), bool))
+        each_field = pd.Series(EARLY + (names == "moderate") + 2 * (names == "severe"), cohort.eye_index[rows])
+        confirmed = each_field.groupby(level=0).tail(2).groupby(level=0).min()
+        found[confirmed.index] = confirmed
+    return found
+
+
 def stages(course: Course, cup: np.ndarray, psd: np.ndarray, suspect: np.ndarray) -> np.ndarray:
     """An eye that is only a suspect stays so while its field and disc look normal."""
     md = course.settled
     by_field = EARLY + (md <= MODERATE_MD) * 1 + (md < ADVANCED_MD)
+    by_field = np.maximum(by_field, _by_points(course.cohort))
     by_disc = EARLY + (cup >= _MODERATE_CUP) * 1 + (cup >= _ADVANCED_CUP)
-    mild = suspect & ~(md < _NORMAL_MD) & ~course.line[1] & (by_disc < ADVANCED)
+    mild = suspect & ~(md < _NORMAL_MD) & ~course.line[1] & (by_disc < ADVANCED) & (by_field == EARLY)
     return np.where(
         mild, np.where((by_disc > EARLY) | (psd > _NORMAL_PSD), EARLY, HYPERTENSION), np.maximum(by_field, by_disc)
     )

@@ -92,7 +92,11 @@ def _next_field(eye: pd.Series) -> tuple[str, str]:
         if months
         else "Now"
     )
-    due = f"Due {eye['next_test_date']:%B %Y}. " if pd.notna(eye.get("next_test_date")) else ""
+    due = (
+        ""
+        if pd.isna(day := eye.get("next_test_date"))
+        else f"{'Overdue since' if day < pd.Timestamp.now() else 'Due'} {day:%B %Y}. "
+    )
     return value, due + eye["next_test_reason"]
 
 

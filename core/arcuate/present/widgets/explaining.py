@@ -111,5 +111,6 @@ def lofo(model: Model, cohort: Cohort) -> None:
     caption(
         "Intervals are 90%, for each input alone. The corrected p is one-sided, and allows for overlapping splits and",
         "for the number of inputs. Two inputs that carry the same information can each look unimportant.",
+        f"Computed on {best_device().type.upper()}.",
     )
     st.download_button("Download LOFO table", write_csv(table), "lofo.csv", "text/csv")

@@ -48,8 +48,7 @@ def forecasts(consultation: Consultation) -> None:
         chart(forecast.fan(consultation.visits(number), name, bands and bands[number], limit), f"fan-{eye['eye']}")
         if name == "md" and pd.notna(eye["line_rate"]):
             caption(
-                "A plain line through its recent fields changes by "
-                f"{wording.number(eye['line_rate'], 1, '+')} dB a year.",
+                f"A plain line through its recent fields changes by {wording.number(eye['line_rate'])} dB a year.",
                 "The rate above weighs that against noise. The forecast also expects care to slow a fast loss.",
             )
     if card is None:
@@ -67,6 +66,10 @@ def _why(consultation: Consultation) -> None:
     caption("The steps from a typical eye's MD in 5 years to this eye's.")
 
 
+def _range(worse: float, better: float) -> str:
+    return wording.span(worse, better) if better - worse >= 0.05 else wording.number(worse)
+
+
 def targets(consultation: Consultation) -> None:
     table = api.scenarios(consultation)
     for _, eye in side_by_side(consultation):
@@ -79,8 +82,8 @@ def targets(consultation: Consultation) -> None:
             marks = {eye["target_iop"]: " (target)", round(eye["iop_mean"]): " (its recent mean)"}
             shown = {
                 "IOP held at": [f"{iop:g} mmHg{marks.get(iop, '')}" for iop in own["iop"]],
-                "dB a year": [wording.span(*ends) for ends in own[["rate_worse", "rate_better"]].to_numpy()],
-                "MD in 5 years (dB)": [wording.span(*ends) for ends in own[["md_5y_worse", "md_5y_better"]].to_numpy()],
+                "dB a year": [_range(*ends) for ends in own[["rate_worse", "rate_better"]].to_numpy()],
+                "MD in 5 years (dB)": [_range(*ends) for ends in own[["md_5y_worse", "md_5y_better"]].to_numpy()],
             }
             st.dataframe(pd.DataFrame(shown), hide_index=True)
     caption(

@@ -59,16 +59,11 @@ def enter_patient(cards: Sequence[Card]) -> Cohort | None:
             st.caption(f"{SIDES[side]}: one row a visit. IOP in mmHg; MD in dB, negative when damaged.")
             _visits(side, [name for name in _HEADINGS if wide or name not in _OPTIONAL])
             names = [*_BY_EYE, *more]
-            for start in range(0, len(names), 4):
-                for cell, name in zip(
-                    st.columns(4, vertical_alignment="bottom"), names[start : start + 4], strict=False
-                ):
-                    with cell:
-                        field(
-                            name,
-                            _DIAGNOSES if name == "diagnosis" else inputs[name].levels if name in inputs else (),
-                            f"{side}-",
-                        )
+            with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+                for name in names:
+                    levels = _DIAGNOSES if name == "diagnosis" else inputs[name].levels if name in inputs else ()
+                    with st.container(width=150 if levels or name in more else 100):
+                        field(name, levels, f"{side}-")
         # A value that came from a file counts only once it is changed, for the file may have one for each visit.
         keys = {name: name for name in PERSONAL} | {name: f"{side}-{name}" for name in names}
         forms[side] = {name: now.form[key] for name, key in keys.items() if now.form[key] != now.opened.get(key)}
