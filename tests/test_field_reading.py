@@ -199,3 +199,31 @@ def test_real_fields_raise_no_question(shared):
     for name in ("suny_iu/vfctrSunyiu24d2", "suny_iu/vfpwgSunyiu24d2", "artes_retest/vfpwgRetest24d2"):
         frame = pd.read_csv(shared / f"{name}.csv")
         np.testing.assert_array_equal(api.read(frame).frame[L54].sum(), frame[L54].sum())
+
+
+def one_eye(values, eye="OD", names=L54):
+    return pd.DataFrame([["a", eye, *values]], columns=["id", "eye", *names])
+
+
+def test_one_eye_whose_blind_spot_has_moved_is_doubted():
+    hill = 33 - np.hypot(*GRID_24_2.T).round() // 4
+    hill[34] = 0
+    assert api.read(one_eye(hill)).frame["l35"].tolist() == [0]
+    mirrored = hill[np.lexsort(-GRID_24_2.T)]
+    assert asked(one_eye(mirrored)) == asked(one_eye(mirrored).drop(columns="eye")) == ["points.by-rows"]
+    assert asked(one_eye(np.random.default_rng(0).permutation(hill))) == ["points.by-rows"]
+
+
+@pytest.mark.parametrize("blank", ["", "NA"])
+def test_a_24_2_in_a_table_made_for_the_30_2(series, blank):
+    padded = series.join(pd.DataFrame(blank, series.index, [f"l{n}" for n in range(55, 77)]))
+    pd.testing.assert_frame_equal(api.read(padded).frame[L54], series[L54])
+    unseen_below = one_eye([30] * 38 + ["<0"] * 38, names=[f"l{n}" for n in range(1, 77)])
+    assert api.read(unseen_below).frame[["l27", "l28"]].iloc[0].tolist() == [30, -1]
+
+
+def test_a_small_scotoma_with_loss_positive_is_doubted():
+    defects = np.zeros((4, 52))
+    defects[2:, 11:14] = 20
+    table = pd.DataFrame(defects, columns=point_names("td")).assign(id="a", years=range(4))
+    assert asked(table) == ["points.sign"]

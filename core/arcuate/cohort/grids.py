@@ -16,14 +16,18 @@ def _outside_blind_spot(grid: np.ndarray) -> np.ndarray:
     return grid[(grid[:, 0] != 15) | (np.abs(grid[:, 1]) != 3)]
 
 
+def adjacent(grid: np.ndarray) -> np.ndarray:
+    """[points, points], diagonals included."""
+    return np.abs(grid - grid[:, None]).max(axis=2) == 6
+
+
 GRID_24_2 = _rows([(-9, 9), (-15, 15), (-21, 21), (-27, 21)])
 _GRID_30_2 = _rows([(-9, 9), (-15, 15), (-21, 21), (-27, 27), (-27, 27)])
 LAYOUTS = {len(own): own for grid in (GRID_24_2, _GRID_30_2) for own in (grid, _outside_blind_spot(grid))}
 NUMBER_AT = {(x, y): number for number, (x, y) in enumerate(GRID_24_2.tolist(), 1)}
 NUMBERS = [number for number in NUMBER_AT.values() if number not in BLIND_SPOT_24_2]  # the 52 that are analysed
 X, Y = LAYOUTS[52].T
-# [52, 52]: adjacent, diagonals included, and on the same side of the horizontal midline
-NEIGHBOURS = (np.maximum(np.abs(X - X[:, None]), np.abs(Y - Y[:, None])) == 6) & (Y * Y[:, None] > 0)
+NEIGHBOURS = adjacent(LAYOUTS[52]) & (Y * Y[:, None] > 0)  # on the same side of the horizontal midline
 
 
 def point_names(family: str) -> list[str]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from arcuate.cohort.grids import LAYOUTS, NEIGHBOURS, NUMBER_AT, NUMBERS, X
+from arcuate.cohort.grids import GRID_24_2, LAYOUTS, NEIGHBOURS, NUMBER_AT, NUMBERS, X, adjacent
 from arcuate.cohort.names import Header, fold
 from arcuate.cohort.reading import Reading
 from arcuate.cohort.values import decimals, parse_column
@@ -23,15 +23,20 @@ _FAMILIES = {
     "patterndeviation": "pd",
 }
 _POINT = re.compile(rf"({'|'.join(_FAMILIES)})(\d{{1,3}})")
+_EMPTY = {"", "na", "nan", "null"}
 FEWEST_POINTS = 20  # numbered columns; fewer are not taken for a field
 
 
-def _families(names: list[str]) -> list[tuple[str, dict[int, str]]]:
+def _families(cells: pd.DataFrame) -> list[tuple[str, dict[int, str]]]:
     """Each run of numbered columns: what it holds, and its headers by number."""
     found: dict[str, dict[int, str]] = defaultdict(dict)
-    for name in names:
+    for name in cells:
         if match := _POINT.fullmatch(fold(name)):
             found[match[1]][int(match[2])] = name
+    for prefix, own in found.items():  # a table made for larger grids may hold a 24-2 and leave the rest empty
+        spare = [name for number, name in own.items() if number > 54]
+        if spare and all(set(map(fold, cells[name].unique())) <= _EMPTY for name in spare):
+            found[prefix] = {number: name for number, name in own.items() if number <= 54}
     return [
         (_FAMILIES[prefix], dict(sorted(own.items()))) for prefix, own in found.items() if len(own) >= FEWEST_POINTS
     ]
@@ -40,7 +45,7 @@ def _families(names: list[str]) -> list[tuple[str, dict[int, str]]]:
 def point_headers(cells: pd.DataFrame, reading: Reading) -> dict[str, str]:
     """The variable of each column of points; "" for a 30-2's outer ring. Points count only as a whole grid."""
     result: dict[str, str] = {}
-    for family, columns in _families(list(cells)):
+    for family, columns in _families(cells):
         numbers, names = list(columns), list(columns.values())
         unbroken = numbers[0] <= 1 and numbers[-1] - numbers[0] == len(numbers) - 1
         if family in ("l", "g1") and numbers == list(range(61)):
@@ -92,7 +97,7 @@ def settle_points(
 ) -> dict[str, pd.Series]:
     """The 24-2 columns again: in right-eye order, with loss negative, and probabilities as fractions."""
     grids = {}
-    for _, own in _families(list(cells)):
+    for _, own in _families(cells):
         names = list(own.values())
         kind = next((re.match(r"(l|[tp]dp?)\d", headers[name].variable) for name in names if name in headers), None)
         if kind and len(names) in LAYOUTS:
@@ -135,14 +140,25 @@ def _means(values: np.ndarray, eye: np.ndarray) -> pd.DataFrame:
     return fields.drop(columns=0, errors="ignore").groupby(eye).mean().dropna(how="all")
 
 
+def _is_mirrored(means: pd.DataFrame) -> pd.Series:
+    """Which eyes' blind spot is on the nasal side. Mirrored, it is the 29th of 54 points; of a 30-2, our 30th."""
+    holes = [np.minimum(means[n - 1], means[n + 1]) - means[n] > 8 for n in (29, 30)]
+    return (holes[0] | holes[1]) & (means[35] > 15)
+
+
+def _has_strayed(means: pd.DataFrame) -> pd.Series:
+    """Which eyes see at the blind spot, and have a lone hole elsewhere."""
+    values = means.to_numpy()
+    depth = np.column_stack([np.fmin.reduce(values[:, near], axis=1) for near in adjacent(GRID_24_2)]) - values
+    return _is_mirrored(means) | ((means[35] > 15) & (depth[:, np.array(NUMBERS) - 1] > 12).any(axis=1))
+
+
 def _is_printed(means: pd.DataFrame, sensitivities: bool, reading: Reading) -> bool:
     """Whether left eyes run as printed. Their blind spot, or in many eyes their nasal loss, is then on the far side."""
     temporal = means[NUMBERS].loc[:, X >= 15].mean(axis=1) - means[NUMBERS].loc[:, X <= -15].mean(axis=1)
     doubt = len(means) >= 10 and temporal.mean() < -3 * temporal.sem()
     if 35 in means:
-        # Printed, the blind spot is the 29th of 54 points; of a 30-2 it falls on our 30th.
-        holes = [np.minimum(means[n - 1], means[n + 1]) - means[n] > 8 for n in (29, 30)]
-        moved = ((holes[0] | holes[1]) & (means[35] > 15)).mean() > 0.4
+        moved = _is_mirrored(means).mean() > 0.4
         doubt |= moved if sensitivities else means[[29, 30]].isna().all().any() and means[35].notna().any()
     if not doubt and "points.order" not in reading.answers:
         return False
@@ -161,8 +177,7 @@ def _check_order(means: pd.DataFrame, sensitivities: bool, reading: Reading) -> 
     first, second = np.nonzero(NEIGHBOURS)
     roughness = ((fields[:, first] - fields[:, second]) ** 2).mean(axis=1) / (2 * fields.var(axis=1))
     scattered = len(fields) and roughness.mean() > 0.58 + 0.3 / np.sqrt(len(fields))
-    usual = means.median()
-    strayed = sensitivities and len(means) >= 5 and usual.get(35, 0) > 20 and 1 <= (usual < 5).sum() <= 2
+    strayed = sensitivities and 35 in means and _has_strayed(means).mean() > 0.3
     if (scattered or strayed) and "points.order" not in reading.questions:
         cause = "Loss is scattered as it is not in real fields" if scattered else "The blind spot is not at point 35"
         question = f"{cause}, so the points may be shuffled. Do they run by rows from the top, as their numbers say?"
@@ -173,10 +188,12 @@ def _check_order(means: pd.DataFrame, sensitivities: bool, reading: Reading) -> 
 
 
 def _is_defect(values: np.ndarray, name: str, reading: Reading) -> bool:
-    if not values.size or (values > 8).mean() <= max((values < -8).mean(), 0.05):
+    widespread = (values > 8).sum() > max((values < -8).sum(), 0.05 * values.size)
+    deep = (values > 12).sum() > max(3 * (values < -12).sum(), 2, 0.005 * values.size)  # a small scotoma
+    if not widespread and not deep:
         return False
     question = (
-        f"{quoted(name)} and the points after it are often far above 0. Are they defects (Octopus: positive is "
+        f"{quoted(name)} and the points after it reach far above 0. Are they defects (Octopus: positive is "
         "worse) or deviations (negative is worse)?"
     )
     return reading.ask("points.sign", question, ["defect", "deviation"]) == "defect"

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from arcuate.cohort.grids import NEIGHBOURS, X, Y
+from arcuate.cohort.grids import LAYOUTS, NEIGHBOURS, X, Y, adjacent
 from arcuate.fields.indices import LEVELS, SEVERE_MD, at
 
 STAGES = ("no defect", "early", "moderate", "severe")
-_ADJACENT = np.maximum(np.abs(X - X[:, None]), np.abs(Y - Y[:, None])) == 6  # across the midline too
+_ADJACENT = adjacent(LAYOUTS[52])  # across the midline too
 _NASAL, _CENTRAL = at(11, 19, 20, 28, 29, 37), at(23, 24, 32, 33)
 _AGIS_DEPRESSED = np.select(  # dB of loss
     [at(1, 2, 3, 4, 19, 28), at(13, 14, 15, 16, *range(21, 26)), at(*range(30, 35), *range(39, 43)), Y > 0],
@@ -15,15 +15,15 @@ _AGIS_DEPRESSED = np.select(  # dB of loss
 )
 
 
-def _count(flagged: np.ndarray, adjacent: np.ndarray) -> np.ndarray:
+def _count(flagged: np.ndarray, links: np.ndarray) -> np.ndarray:
     """How many flagged neighbours each flagged point has."""
-    return flagged * (flagged.astype(np.float32) @ adjacent.astype(np.float32))
+    return flagged * (flagged.astype(np.float32) @ links.astype(np.float32))
 
 
-def _in_threes(flagged: np.ndarray, adjacent: np.ndarray = _ADJACENT) -> np.ndarray:
+def _in_threes(flagged: np.ndarray, links: np.ndarray = _ADJACENT) -> np.ndarray:
     """The points in clusters of three or more: each has two flagged neighbours, or adjoins one that has."""
-    middle = _count(flagged, adjacent) >= 2
-    return middle | (flagged & (middle.astype(np.float32) @ adjacent.astype(np.float32) > 0))
+    middle = _count(flagged, links) >= 2
+    return middle | (flagged & (middle.astype(np.float32) @ links.astype(np.float32) > 0))
 
 
 def _three(flagged: np.ndarray) -> np.ndarray:
