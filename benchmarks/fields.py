@@ -99,6 +99,9 @@ def false_alarms():
     sensitivity, td = sources.retests()
     flags = _flags(sensitivity, step=7 / 365.25)
     row("Artes's weekly retests, true order", len(flags), share(flags))
+    eyes = api.progression(sources.healthy()).dropna(subset="p_value")
+    for title, name in (("true order", "p_value"), ("by PoPLR", "poplr_p"), ("by MD slope", "md_p")):
+        row(f"SUNY-IU's healthy eyes, {title}", len(eyes), share(eyes[name] < 0.05))
     time = np.arange(12.0)
     aged = simulator.truth(rng, 3000, time, False)[0] + time[:, None] * ageing
     learning = -2.0 * 0.4 ** time[:, None]
@@ -110,6 +113,10 @@ def false_alarms():
         1000,
         share(poplr(np.tile(time, (1000, 1)), uncorrected)[1] < 0.05),
     )
+
+    own_rng, time = np.random.default_rng(0), np.arange(8) / 2
+    steady = measure(simulator.truth(own_rng, 1000, time, False)[0] + time[:, None] * ageing, own_rng, 0.5)
+    row("8 fields, marked as an unconfirmed loss", 1000, share(verdicts(cohort_of(steady))["unconfirmed"]))
 
     heading("Judged at every visit from the fourth to", "Ever flagged, %", "Flagged twice running, %")
     time = np.arange(20) / 2

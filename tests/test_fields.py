@@ -26,7 +26,7 @@ from arcuate.fields.normals import shipped_normals
 from arcuate.fields.orders import orders, poplr
 from arcuate.fields.rebuild.simulation import measure
 from arcuate.fields.verdict import p_values, verdicts
-from arcuate.present import field_tables
+from arcuate.present import field_tables, field_wording
 from arcuate.present.field_drawing import latest_field
 from arcuate.present.figures import field_maps
 
@@ -272,6 +272,47 @@ def test_what_the_verdict_cannot_see_is_said():
     assert "cannot show more loss" in eyes["note"][3]
 
 
+@pytest.mark.parametrize(("fields", "good"), [(3, 1), (4, 1), (6, 2), (12, 1)])
+@pytest.mark.parametrize("loss", [10, 15 * at(39, 40, 41, 42, 47)])
+def test_a_step_down_is_never_called_no_worsening(fields, good, loss):
+    steady = np.array([worsening(fields, 0, seed) for seed in range(20)])
+    eyes = api.progression(table([*steady, *(steady - loss * (np.arange(fields) >= good)[:, None] * np.ones(52))]))
+    assert eyes["unconfirmed"].tolist() == [0] * 20 + (eyes["progressing"][20:] != 1).tolist()
+    missed = eyes[eyes["unconfirmed"] == 1]
+    assert len(missed)
+    assert all("large loss" in field_wording.verdict(eye) for _, eye in missed.iterrows())
+    assert f"cannot confirm: {len(missed)} eye" in field_wording.flagged(eyes)
+    listed = field_tables.worklist(eyes)["Verdict"]
+    assert set(listed[: len(missed) + (eyes["progressing"] == 1).sum()]) <= {"getting worse", "large loss, unconfirmed"}
+
+
+@pytest.mark.parametrize("names", [L, TD, [f"grid_{n}" for n in range(1, 53)]])
+@pytest.mark.parametrize("loss", [0, 12])
+def test_a_latest_field_that_lacks_a_point_still_shows_a_collapse(names, loss):
+    values = worsening(7, 0, seed=4) + NORMALS.typical * (names is not TD)
+    values[-1] -= loss
+    values[-1, 3] = np.nan
+    eye = api.progression(table(values, names, age=60)).iloc[0]
+    assert (eye["progressing"], eye["fields"], eye["unconfirmed"]) == (0, 6, loss > 0)
+    assert "among them the latest" in eye["note"]
+    if names in (L, TD):
+        assert ("too hopeful" in api.field_forecast(table(values, names, age=60), [1])["note"][0]) == (loss > 0)
+
+
+def test_fields_whose_times_are_tied_get_no_verdict_that_could_never_be_positive():
+    frame = table(worsening(4, 2)).drop(columns="years").assign(age=[60, 61, 61, 62])
+    eye = api.progression(frame).iloc[0]
+    assert eye[["progressing", "p_value"]].isna().all()
+    assert "share a time" in eye["note"]
+
+
+def test_a_blind_eye_is_neither_borderline_nor_improving():
+    frame = table(np.full((7, 52), -1), L, age=53)
+    assert set(api.fields(frame)["ght"]) == {"outside normal limits"}
+    assert api.fields(frame).filter(like="defect_").eq(1).all(axis=None)
+    assert api.progression(frame)["md_trend"].tolist() == ["stable"]
+
+
 def test_missing_points_get_a_reason_and_no_number():
     frame = table(worsening())
     frame.loc[2, "td7"], frame.loc[4, "td19"] = np.nan, 999
@@ -309,9 +350,11 @@ def test_a_new_baseline_and_unreliable_tests():
     assert "Unreliable fields included: 1" in whole["note"]
     for options in ({"since": "2018-01-01"}, {"since": 2.9}, {"after_intervention": True}):
         pd.testing.assert_frame_equal(api.progression(frame, **options), later)
-    pd.testing.assert_frame_equal(api.progression(frame, reliable_only=True), api.progression(frame[:11]))
+    reliable = api.progression(frame, reliable_only=True)
+    assert "Unreliable fields left out: 1" in reliable.pop("note")[0]
+    pd.testing.assert_frame_equal(reliable, api.progression(frame[:11]).drop(columns="note"))
     assert api.fields(frame)["unreliable"].tolist() == [0] * 11 + [1]
-    assert "no whole field" in api.progression(frame, since="2030-01-01")["note"][0]
+    assert "no field since the new baseline" in api.progression(frame, since="2030-01-01")["note"][0]
     with pytest.raises(api.InputError, match="2024-03-28"):
         api.progression(frame, since="1/2/2018")
 

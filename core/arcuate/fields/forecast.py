@@ -14,6 +14,7 @@ from arcuate.cohort.grids import NEIGHBOURS, NUMBERS
 from arcuate.fields import fitted
 from arcuate.fields.retest import SENSITIVITIES
 from arcuate.fields.series import Batch, Series
+from arcuate.fields.verdict import steps
 from arcuate.progress import Progress, silent
 
 MAX_YEARS = 10
@@ -22,6 +23,7 @@ _TAILS = 4.0  # a test's error has the tails of Student's t with these degrees o
 _PATCH = np.eye(52) + 0.15 * NEIGHBOURS
 _SURE, _WIDEN = 8.0, 4.0  # chosen on simulated eyes
 _CHUNK = 32
+_HOPEFUL = "The latest field is much worse than those before it. If that is real, this forecast is too hopeful."
 
 
 @lru_cache(maxsize=1)
@@ -136,6 +138,8 @@ def forecast_table(series: Series, years: Sequence[float], level: float, progres
             notes[batch.eyes] = "A forecast needs 24-2 fields with their dates, and an age or total deviations."
             continue
         without[batch.eyes] = False
+        for eye in batch.eyes[steps(batch)[0]]:
+            notes[eye] = f"{_HOPEFUL} {notes[eye]}".strip()
         for start in range(0, len(batch.eyes), _CHUNK):
             progress((done + start) / count)
             parts.append(_rows(batch, slice(start, start + _CHUNK), np.array(years, float), level))

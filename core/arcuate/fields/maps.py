@@ -31,8 +31,8 @@ class Maps:
     def _all_points(self) -> list[str]:
         return point_columns(self.cohort)
 
-    def _points(self, names: list[str]) -> np.ndarray:
-        frame = self.cohort.frame
+    def _points(self, names: list[str], rows: np.ndarray | None = None) -> np.ndarray:
+        frame = self.cohort.frame if rows is None else self.cohort.frame.iloc[rows]
         if not any(name in frame for name in names):
             return np.full((len(frame), len(names)), np.nan)
         return frame.reindex(columns=names).to_numpy(float)
@@ -106,6 +106,7 @@ class Maps:
         scores = hemifield.zone_scores(self.pd, self.pdp, self.normals.pd_limits[1])
         height = indices.general_height(self.td)
         ours = hemifield.classify(scores, height, self.normals.zone_limits, self.normals.height_limits)
+        ours = np.where(self.md < indices.SEVERE_MD, hemifield.OUTSIDE, ours)  # a blind field has no pattern to test
         theirs = self.cohort.frame.get("ght")
         return ours if theirs is None else np.where(theirs.isna(), ours, theirs)
 
@@ -129,6 +130,13 @@ class Maps:
         used = pd.DataFrame(~np.isnan(values)).groupby(self.cohort.eye_index).transform("any").to_numpy()
         return np.where((used & np.isnan(values)).any(axis=1, keepdims=True), np.nan, values)
 
+    def unfinished(self, rows: np.ndarray, standard: bool) -> np.ndarray:
+        """These visits' sensitivities at whatever points they have, on the 24-2 or on the other grid."""
+        if not standard:
+            return self._points(self.other_names, rows)
+        normal = self.normals.expected(np.nan_to_num(self.column("age")[rows], nan=TYPICAL_AGE))
+        return _first(self._points(point_names("l"), rows), self._points(point_names("td"), rows) + normal)
+
     @cached_property
     def tested(self) -> np.ndarray:
         """Which visits have any point at all."""
@@ -149,7 +157,7 @@ class Maps:
         }
         notes = np.select(list(reasons.values()), list(reasons), "?").astype(object)
         rows = np.flatnonzero(notes == "?")
-        gaps = [np.isnan(self._points(point_names(family))[rows]) for family in ("l", "td")]
+        gaps = [np.isnan(self._points(point_names(family), rows)) for family in ("l", "td")]
         for row, *either in zip(rows, *gaps, strict=True):
             lacking = np.array(NUMBERS)[min(either, key=np.sum)]
             which = f" ({', '.join(map(str, lacking))})" if len(lacking) <= 8 else ""

@@ -28,6 +28,12 @@ def orders(length: int) -> np.ndarray:
     return np.vstack([others[:1], rng.permutation(others[1:ORDERS])])
 
 
+def least_p(time: np.ndarray) -> np.ndarray:
+    """The smallest p that each eye of [eyes, fields] could have: fields that share a time can swap at no cost."""
+    tied = np.tril(time[:, :, None] == time[:, None]).sum(axis=2)
+    return (tied / np.arange(1, time.shape[1] + 1)).prod(axis=1).round(9)
+
+
 def unit(values: np.ndarray, axis: int) -> np.ndarray:
     """Centred and scaled to length 1, so that the product of two is their correlation. A constant becomes 0."""
     centred = values - values.mean(axis=axis, keepdims=True)

@@ -16,7 +16,7 @@ from arcuate.progress import Progress, silent
 
 _SLOPES = ("md_slope", "md_slope_lower", "md_slope_upper", "vfi_slope", "sensitivity_slope")
 _NUMBERS = (
-    *("progressing", "p_value", "fields", "years", *_SLOPES[:3], "md_p", *_SLOPES[3:], "sensitivity_p"),
+    *("years", *_SLOPES[:3], "md_p", *_SLOPES[3:], "sensitivity_p"),
     *("falling_points", "poplr_s", "poplr_p", "archetype_p"),
 )
 _WORDS = (*RULES, "changing_pattern", "note")
@@ -34,7 +34,7 @@ def _trends(batch: Batch, maps: Maps, level: float) -> dict[str, Any]:
         "md_slope_lower": slope - margin,
         "md_slope_upper": slope + margin,
         "md_p": md.p[:, 0],
-        "md_trend": _only(~np.isnan(slope), rules.trend(md, 0.05)),
+        "md_trend": _only(~np.isnan(slope), rules.trend(md, 0.05, -maps.normals.ageing.min())),
         "vfi_slope": vfi.slope[:, 0],
         "vfi_trend": _only(~np.isnan(vfi.slope[:, 0]), rules.trend(vfi, 0.025)),
         "sensitivity_slope": mean.slope[:, 0],
@@ -104,7 +104,7 @@ def _notes(batch: Batch, maps: Maps) -> np.ndarray:
 
 
 def eye_table(series: Series, archetypes: Archetypes, level: float, progress: Progress = silent) -> pd.DataFrame:
-    columns: dict[str, type] = {**dict.fromkeys(_NUMBERS, float), "fields": int, **dict.fromkeys(_WORDS, str)}
+    columns: dict[str, type] = {**verdict.COLUMNS, **dict.fromkeys(_NUMBERS, float), **dict.fromkeys(_WORDS, str)}
     table = verdict.for_each_eye(
         series, columns, lambda batch: _analyse(batch, series.maps, archetypes, level), progress
     )

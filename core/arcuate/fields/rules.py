@@ -75,9 +75,9 @@ def verdict(worse: np.ndarray, better: np.ndarray | bool = False) -> np.ndarray:
     return np.select([worse, np.broadcast_to(better, worse.shape)], [WORSENING, "improving"], "stable")
 
 
-def trend(line: Lines, tail: float) -> np.ndarray:
-    direction = line.direction(tail)[:, 0]
-    return verdict(direction < 0, direction > 0)
+def trend(line: Lines, tail: float, drift: float = 0) -> np.ndarray:
+    """A rise must outrun `drift`: a blind eye's deviation rises, as the normal for its age falls."""
+    return verdict(line.direction(tail)[:, 0] < 0, line.direction(tail, drift)[:, 0] > 0)
 
 
 def changing_points(line: Lines) -> np.ndarray:

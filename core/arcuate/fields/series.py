@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 
@@ -52,6 +52,7 @@ class Batch:
     time: np.ndarray  # [eyes, fields], years; where `dated` is false, visits are taken as half a year apart
     deviation: np.ndarray  # [eyes, fields, points], free of normal ageing
     normal: np.ndarray  # [eyes, 1, points]; added to `deviation`, it gives sensitivity at the eye's mean age
+    later: np.ndarray  # [eyes, points], the sensitivities of a latest field that is not whole; else NaN
     dated: bool
     standard: bool  # the points are the 24-2's
     mapped: bool  # and `deviation` is total deviation
@@ -86,20 +87,26 @@ class Series:
         standard, other = ~np.isnan(maps.sensitivity[:, 0]), ~np.isnan(maps.other)
         kinds = {_MAPPED: maps.mapped, _WITHOUT_AGE: standard, _OTHER_GRID: other.any(axis=1)}
         treated = maps.column("intervention") == 1
+        set_aside = replace(self.selection, reliable_only=False).rows(maps) & maps.tested & ~self.chosen
         groups, notes = defaultdict(list), []
         for own in np.split(np.arange(len(time)), np.flatnonzero(np.diff(maps.cohort.eye_index)) + 1):
             tested = own[self.chosen[own]]
             kind = next((k for k, whole in kinds.items() if whole[tested].any()), _MAPPED)
             rows = tested[kinds[kind][tested]]
-            said = [f"Fields left out for a missing point or age: {len(tested) - len(rows)}."] * (
-                len(rows) < len(tested)
-            )
+            said = []
+            if len(rows) < len(tested):
+                latest = ", among them the latest" * bool(len(rows) and rows[-1] < tested[-1])
+                said.append(f"Fields left out for a missing point or age: {len(tested) - len(rows)}{latest}.")
+            if dropped := int(set_aside[own].sum()):
+                said.append(f"Unreliable fields left out: {dropped}.")
             if doubtful := int((maps.unreliable[rows] == 1).sum()):
                 said.append(f"Unreliable fields included: {doubtful}.")
             if len(rows) > 1 and treated[rows[0] : rows[-1]].any():
                 said.append("Treatment changed within this series; consider a new baseline.")
             ages_known = kind == _MAPPED and not (np.isnan(maps.device_td[rows, 0]).any() and np.ptp(age[rows]) == 0)
-            if not len(rows):
+            if not len(tested) and maps.tested[own].any() and not dropped:
+                said.append("It has no field since the new baseline.")
+            elif not len(rows):
                 said.append("It has no whole field to analyse.")
             elif len(rows) > MAX_FIELDS:
                 said.append(f"It has over {MAX_FIELDS} fields, which is the limit.")
@@ -121,6 +128,8 @@ class Series:
     def batches(self) -> Iterator[Batch]:
         """Eyes that cannot be followed are in none, and their note says why."""
         maps, engine = self.maps, engine_for(len(self.notes))
+        latest = np.zeros(len(self.notes), int)
+        np.maximum.at(latest, maps.cohort.eye_index[self.chosen], np.flatnonzero(self.chosen))
         for (_, dated, kind, used), members in self._plan[0].items():
             standard, own = kind != _OTHER_GRID, np.frombuffer(used, bool)
             points = NUMBERS if standard else [int(name.split("_")[1]) for name in compress(maps.other_names, own)]
@@ -132,7 +141,11 @@ class Series:
                 elapsed = (time - time.mean(axis=1, keepdims=True))[..., None]
                 deviation = maps.td[rows] if kind == _MAPPED else seen - ageing * elapsed
                 normal = (seen - deviation).mean(axis=1, keepdims=True)
-                yield Batch(eyes, rows, points, time, deviation, normal, dated, standard, kind == _MAPPED, engine)
+                later, stale = np.full(seen[:, 0].shape, np.nan), latest[eyes] > rows[:, -1]
+                if stale.any():
+                    later[stale] = maps.unfinished(latest[eyes[stale]], standard)[:, slice(None) if standard else own]
+                mapped = kind == _MAPPED
+                yield Batch(eyes, rows, points, time, deviation, normal, later, dated, standard, mapped, engine)
 
     def by_eye(self, table: pd.DataFrame) -> pd.DataFrame:
         """A table from the batches in the cohort's order, with `patient_id` and `eye` for its `eye_index`."""

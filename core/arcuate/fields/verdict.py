@@ -17,7 +17,13 @@ from arcuate.progress import Progress, silent
 
 # Our normals' rate of ageing is an estimate from 91 people, so loss must outrun it by about its standard error.
 ALLOWANCE = 0.01  # dB a year
+COLUMNS: dict[str, type] = {"progressing": float, "p_value": float, "unconfirmed": int, "fields": int}
 SUDDEN = "The latest field is much worse than those before it. One field cannot confirm that: repeat it soon."
+FALLEN = (
+    "The last two fields are much worse than the first. The verdict can miss a step or a short fall, so do not take "
+    "the eye as stable."
+)
+_TIED = "Too many of its fields share a time for a verdict. Give their dates."
 _AT_FLOOR = "Most points are near 0 dB, where this grid cannot show more loss."
 
 
@@ -35,25 +41,44 @@ def p_values(time: np.ndarray, sensitivity: np.ndarray, standard: bool = True, e
     return orders.p_values(statistic, time, engine)
 
 
-def _fell_at_last(sensitivity: np.ndarray) -> np.ndarray:
+def _much_worse(mean_fall: np.ndarray, point_falls: np.ndarray) -> np.ndarray:
+    return (mean_fall >= 3) | ((point_falls >= 10).sum(axis=1) >= 4)
+
+
+def _fell_at_last(before: np.ndarray, last: np.ndarray) -> np.ndarray:
     """One bad field can be put last by chance in one order of n, so no permutation test sees it, however bad it is."""
-    last, before = sensitivity[:, -1], sensitivity[:, :-1]
-    whole = last.mean(axis=1) <= np.median(before.mean(axis=2), axis=1) - 3
-    return whole | ((last <= before.min(axis=1) - 10).sum(axis=1) >= 4)
+    return _much_worse(np.median(before.mean(axis=2), axis=1) - last.mean(axis=1), before.min(axis=1) - last)
+
+
+def steps(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
+    """Which eyes fell at their latest field, whole or not; and which fell since their first, and stayed down."""
+    seen = (batch.deviation + batch.normal).clip(0)
+    unfinished = np.where(np.isnan(batch.later), seen[:, -1], batch.later.clip(0))
+    sudden = ~np.isnan(batch.later).all(axis=1) & _fell_at_last(seen, unfinished)
+    if batch.length > 1:
+        sudden |= _fell_at_last(seen[:, :-1], seen[:, -1])
+    first, lately = seen[:, 0], seen[:, -2:]
+    fallen = _much_worse(first.mean(axis=1) - lately.mean(axis=2).max(axis=1), first - lately.max(axis=1))
+    return sudden, fallen
 
 
 def judge(batch: Batch) -> dict[str, Any]:
-    """`progressing`, `p_value`, `fields`, and a `note` on what the verdict cannot see."""
+    """`progressing`, `p_value`, `unconfirmed`, `fields`, and a `note` on what the verdict cannot see."""
     sensitivity, eyes = batch.deviation + batch.normal, len(batch.eyes)
-    short = batch.length < FEWEST
+    short, powerless = batch.length < FEWEST, orders.least_p(batch.time) >= ALPHA
     p = np.full(eyes, np.nan) if short else p_values(batch.time, sensitivity, batch.standard, batch.engine)
+    p[powerless] = np.nan
+    sudden, fallen = (own & ~(p < ALPHA) for own in steps(batch))
     remarks = {
-        SUDDEN: ~(p < ALPHA) & (batch.length > 1 and _fell_at_last(sensitivity.clip(0))),
+        SUDDEN: sudden,
+        FALLEN: fallen,
         f"A verdict needs {FEWEST} fields, and it has {batch.length}.": np.full(eyes, short),
+        _TIED: powerless & (not short),
         _AT_FLOOR: (p >= ALPHA) & (np.median(sensitivity.mean(axis=1), axis=1) < 5),
     }
     notes = [" ".join(compress(remarks, own)) for own in zip(*remarks.values(), strict=True)]
-    return {"progressing": np.where(short, np.nan, p < ALPHA), "p_value": p, "fields": batch.length, "note": notes}
+    found = {"progressing": np.where(powerless, np.nan, p < ALPHA), "p_value": p, "unconfirmed": sudden | fallen}
+    return found | {"fields": batch.length, "note": notes}
 
 
 def for_each_eye(
@@ -62,7 +87,7 @@ def for_each_eye(
     """The batches' results in the order of the cohort's eyes, empty where an eye has none."""
     eyes, done = len(series.notes), 0
     table = {name: np.full(eyes, np.nan, object if kind is str else float) for name, kind in columns.items()}
-    table["fields"][:], table["note"][:] = 0, ""
+    table["fields"][:], table["unconfirmed"][:], table["note"][:] = 0, 0, ""
     for batch in series.batches():
         progress(done / eyes)
         with batch.engine.running():
@@ -76,7 +101,6 @@ def for_each_eye(
 
 
 def verdicts(cohort: Cohort) -> pd.DataFrame:
-    """For each of `cohort.eyes`: `progressing` (1, 0, or NaN if it cannot be judged), `p_value`, `fields`, `note`."""
-    return for_each_eye(
-        Series(Maps(cohort)), {"progressing": float, "p_value": float, "fields": int, "note": str}, judge
-    )
+    """For each of `cohort.eyes`: `progressing` (1, 0, or NaN if it cannot be judged), `p_value`, `unconfirmed` (1 for
+    a large loss that the verdict does not confirm), `fields` and `note`."""
+    return for_each_eye(Series(Maps(cohort)), COLUMNS | {"note": str}, judge)

@@ -46,12 +46,14 @@ def _calls(eyes: pd.DataFrame) -> pd.DataFrame:
 
 
 def worklist(eyes: pd.DataFrame) -> pd.DataFrame:
-    """The strongest evidence first."""
+    """Eyes that are getting worse, then those with an unconfirmed loss; in each, the strongest evidence first."""
     calls = _calls(eyes).drop(columns=OURS, errors="ignore")
+    worse, doubted = eyes["progressing"] == 1, eyes["unconfirmed"] == 1
+    words = {"getting worse": worse, "large loss, unconfirmed": doubted, "not shown": eyes["progressing"] == 0}
     columns = {
         "Patient": eyes["patient_id"],
         "Eye": eyes["eye"],
-        "Verdict": eyes["progressing"].map({1: "getting worse", 0: "not shown"}).fillna("cannot judge"),
+        "Verdict": np.select(list(words.values()), list(words), "cannot judge"),
         "p": eyes["p_value"].round(4),
         "MD slope (dB a year)": eyes["md_slope"].round(2),
         "Fields": eyes["fields"],
@@ -60,7 +62,8 @@ def worklist(eyes: pd.DataFrame) -> pd.DataFrame:
         + calls.count(axis=1).astype(str),
         "Note": eyes["note"],
     }
-    return pd.DataFrame(columns).sort_values(["p", "MD slope (dB a year)"])
+    table = pd.DataFrame(columns | {"quiet": ~(worse | doubted)})
+    return table.sort_values(["quiet", "p", "MD slope (dB a year)"]).drop(columns="quiet")
 
 
 def kappas(eyes: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,8 @@ from arcuate.present.wording import counted, number
 
 PROMISE = (
     "The verdict flags at most 1 stable eye in 20 at one look, and more over repeated visits. It says that the field "
-    "has worsened, not that glaucoma is the cause; and it misses slow loss and short series."
+    "has worsened, not that glaucoma is the cause: healthy eyes can drift over the years too. It misses slow loss and "
+    "short series."
 )
 FORECAST = (
     "The forecast draws each point's line towards those of its neighbours and of UWHVF's eyes under care. It knows "
@@ -36,10 +37,12 @@ def when(visit: pd.Series) -> str:
 
 def verdict(eye: pd.Series) -> str:
     if pd.isna(eye["progressing"]):
-        return "Progression cannot be judged."
+        return "Progression cannot be judged" + (", but there is a large loss." if eye["unconfirmed"] else ".")
     evidence = f"{counted(int(eye['fields']), 'field')}, {p_value(eye['p_value'])}"
     if eye["progressing"]:
         return f"The field is getting worse ({evidence})."
+    if eye["unconfirmed"]:
+        return f"There is a large loss that our test does not confirm ({evidence})."
     return f"No worsening is shown ({evidence}). That does not prove the eye stable."
 
 
@@ -66,7 +69,10 @@ def agreement(eye: pd.Series) -> str:
 
 def flagged(eyes: pd.DataFrame) -> str:
     judged = eyes["progressing"].dropna()
-    return f"Getting worse: {judged.sum():,.0f} of the {counted(len(judged), 'eye')} that could be judged."
+    worse = f"Getting worse: {judged.sum():,.0f} of the {counted(len(judged), 'eye')} that could be judged."
+    doubts = int(eyes["unconfirmed"].sum())
+    more = f" A large loss that the verdict cannot confirm: {counted(doubts, 'eye')}." * (doubts > 0)
+    return (worse if len(judged) else "No eye could be judged.") + more
 
 
 def unanswered(table: pd.DataFrame, column: str, noun: str) -> list[str]:

@@ -10,7 +10,6 @@ from arcuate.cohort.entry import SIDES
 from arcuate.fields.archetypes import Archetypes, shipped_archetypes
 from arcuate.fields.indices import SEVERE_MD
 from arcuate.fields.maps import Maps
-from arcuate.fields.verdict import SUDDEN
 from arcuate.present import field_tables, field_wording
 from arcuate.present.figures import field_maps, field_trends
 from arcuate.present.widgets.display import caption, chart, plain, warn
@@ -55,13 +54,14 @@ def show(cohort: Cohort, archetypes: Archetypes | None = None, side: str | None 
 
 def _eye(eye: Cohort, side: str, archetypes: Archetypes, key: str) -> None:
     result = api.progression(eye, archetypes=archetypes).iloc[0]
-    (st.error if result["progressing"] == 1 else st.info)(
+    worse, doubted = result["progressing"] == 1, result["unconfirmed"] == 1
+    (st.error if worse else st.warning if doubted else st.info)(
         f"**{plain(field_wording.verdict(result))}** {plain(field_wording.agreement(result))}",
-        icon=":material/trending_down:" if result["progressing"] == 1 else ":material/info:",
+        icon=":material/trending_down:" if worse or doubted else ":material/info:",
     )
-    warn(SUDDEN * (SUDDEN in result["note"]))
+    warn(result["note"] * bool(doubted))
     caption(
-        result["note"].replace(SUDDEN, ""),
+        result["note"] * (not doubted),
         field_wording.PROMISE,
         "The side is not given, so maps are drawn as a right eye's." * (not side),
     )
@@ -179,8 +179,9 @@ def _forecast(maps: Maps, side: str) -> None:
         "Years after the last field", [1, 2, 3, 5], default=2, required=True, key="field-years"
     )
     table = api.field_forecast(maps.cohort, [years])
+    warn(table["note"].iloc[0])
     if table["td"].isna().all():
-        return warn(table["note"].iloc[0])
+        return None
     last = np.flatnonzero(maps.mapped)[-1]
     normal = maps.sensitivity[last] - maps.td[last] + years * maps.normals.ageing
     titles = {"lower": "Each point at its worst", "td": "Expected", "upper": "Each point at its best"}
