@@ -9,7 +9,7 @@ from arcuate import api
 from arcuate.card import LEVEL
 from arcuate.cli.console import emit, progress_bar, say
 from arcuate.cli.options import Level, shared
-from arcuate.errors import InputError, quoted
+from arcuate.cli.options import years as parse_years
 from arcuate.fields.archetypes import COUNT, shipped_archetypes
 from arcuate.present import field_wording, wording
 
@@ -80,10 +80,7 @@ def field_forecast(
     level: Level = LEVEL,
 ) -> None:
     """Print the total deviation to expect at each point of each eye."""
-    try:
-        ahead = [float(year) for year in years.split(",")]
-    except ValueError:
-        raise InputError(f"--years takes numbers such as 1,2,5, not {quoted(years)}.") from None
+    ahead = parse_years(years)
     with progress_bar("Forecasting") as progress:
         table = api.field_forecast(
             cohort, ahead, level=level, progress=progress,
