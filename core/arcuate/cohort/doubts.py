@@ -64,7 +64,7 @@ def _stands_apart(frame: pd.DataFrame, name: str, code: float, rows: np.ndarray,
             return least >= 0 and len(distinct) > 2
         if code == 0:  # a count, such as of drops, starts at 0
             return varied and least > 1.5 * (upper - lower) and (least > 5 or bool((rest % 1 != 0).any()))
-        return gap > 3 * (upper - lower) and (varied or gap > abs(middle))
+        return gap > 3 * (upper - lower) and gap > abs(middle) / (2 if varied else 1)
     if name == "vfi":  # 99 is common, and 0 is a blind field
         return code == 0 and bool(frame["md"][rows].between(-20, 6).any() if "md" in frame else least > 50)
     if name == "md":

@@ -15,7 +15,7 @@ from arcuate.decide.scope import Remarks, each, join
 from arcuate.device import in_parallel, one_thread
 from arcuate.errors import InputError
 from arcuate.fields import has_points
-from arcuate.fields.verdict import SUDDEN, verdicts
+from arcuate.fields.verdict import verdicts
 from arcuate.progress import Progress, silent
 
 ADULT = 18
@@ -59,7 +59,7 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
     excluded = np.any([which for which, _ in outside], axis=0)
     well = (stage == target.HYPERTENSION) & kinds["healthy"] & ~(iop > HIGH_IOP)
 
-    sudden = np.zeros(eyes, bool) if points is None else points["note"].str.contains(SUDDEN, regex=False).to_numpy()
+    sudden = np.zeros(eyes, bool) if points is None else points["unconfirmed"].to_numpy(dtype=float) == 1
     table = _progression(course, level, points)
     others = _other_losses(course)
     table.loc[np.any([sudden, *(which for which, _ in others)], axis=0) & table["worsening"].eq(0), "course"] = POSSIBLY
@@ -85,7 +85,7 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
             (hopeful, schedule.ADVANCED, "The forecast cannot speak for an untreated eye or a high pressure."),
             (hopeful & (stage > target.HYPERTENSION), schedule.CLOSELY, "The eye is untreated, or its IOP is high."),
             (worsening | fast, schedule.CLOSELY, "The eye is worsening."),
-            (sudden, rules.soonest_test, "The latest field is much worse at some points: repeat it."),
+            (sudden, rules.soonest_test, "A large loss in its fields is not yet confirmed: repeat the field."),
             (urgent, rules.soonest_test, "There is an urgent finding. Act on it now; this is only the next field."),
         ],
     ).mask(pd.Series(excluded), axis=0)
@@ -116,12 +116,16 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
             "laser or surgery.",
         ),
         *others,
-        (sudden & ~course.doubted, SUDDEN),
+        (sudden, "" if points is None else points["note"].to_numpy(dtype=object)[sudden]),
         *course.remarks(),
     ]
     unchecked = np.isnan(iop + course.latest) | excluded | kinds["unknown"] | pressure["iop_age"].gt(1).to_numpy()
     unchecked |= course.doubted | course.lucky | course.incomplete
-    concern = [urgent, worsening | fast, above | table["course"].eq(POSSIBLY).to_numpy() | unchecked]
+    concern = [
+        urgent,
+        worsening | fast | sudden | table["rate_upper"].lt(0).to_numpy(),
+        above | table["course"].eq(POSSIBLY).to_numpy() | unchecked,
+    ]
     about = {
         "urgent": urgent.astype(int),
         "priority": np.select(concern, [1, 2, 3], 4),
