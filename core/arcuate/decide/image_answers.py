@@ -8,6 +8,7 @@ from arcuate.decide.cutoffs import decide
 from arcuate.decide.tradeoffs import on_another_cohort
 from arcuate.errors import InputError
 from arcuate.images.collection import NOUNS, ImageSet
+from arcuate.images.origin import strangeness
 from arcuate.images.problem import Problem
 from arcuate.images.scorer import Scorer, half_width
 from arcuate.learn.metrics import METRICS
@@ -26,17 +27,19 @@ def flaws(card: Card, images: ImageSet) -> pd.Series:
 
 
 def answers(scorer: Scorer, images: ImageSet, rows: np.ndarray, level: float, progress: Progress) -> pd.DataFrame:
-    """A flawed image gets no number, and is referred."""
+    """A flawed image gets no number, and is referred. So is a photograph from another camera, with its number."""
     card, table = scorer.model.card, images.table.iloc[rows]
     note = flaws(card, images).iloc[rows]
     sound, value = (note == "").to_numpy(), np.full(len(rows), np.nan)
     value[sound] = scorer.answers([images.pixels[row] for row in rows[sound]], progress)
+    if card.images and card.images.modality == "photograph":
+        note = note.mask(sound, pd.Series(strangeness(table, scorer.model.weights["spans"]), note.index))
     if card.kind == "number":
         half = half_width(scorer.model.weights, value, level)
         columns = {"prediction": value, "lower": value - half, "upper": value + half}
     else:
         low, high = (card.cutoffs.low, card.cutoffs.high) if card.cutoffs else (0.0, 1.0)
-        columns = {"probability": value, "decision": decide(value, low, high)}
+        columns = {"probability": value, "decision": np.where(note == "", decide(value, low, high), "refer")}
     if scorer.model.scores:
         seen = sound & np.isin(images.fingerprints[rows], scorer.model.scores["fingerprints"])
         note = note.mask(seen, "The model learned from this image, so its answer here is too good.")

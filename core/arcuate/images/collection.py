@@ -31,7 +31,7 @@ class ImageSet:
 
     @cached_property
     def fingerprints(self) -> np.ndarray:
-        digests = (hashlib.sha256(np.ascontiguousarray(image)).digest()[:8] for image in self.pixels)
+        digests = (hashlib.sha256(image.tobytes()).digest()[:8] for image in self.pixels)
         return np.frombuffer(b"".join(digests), np.uint64)
 
     @cached_property

@@ -77,7 +77,7 @@ def _text(data: bytes) -> np.ndarray:
     """Numbers between commas, semicolons, tabs or spaces; below any title, and without row or column numbers."""
     _check_grid((len(data) / 26) ** 0.5)
     text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace").replace('"', "")
-    lines = [line for line in text.splitlines() if line.strip(" \t,;")]
+    lines = [line for line in text.splitlines() if line.strip(" ")]
     separator = next((mark for mark in "\t;," if mark in lines[len(lines) // 2]), None)
     rows = [(line if separator == "," else line.replace(",", ".")).split(separator) for line in lines]
     width = len(rows[len(rows) // 2])
@@ -88,7 +88,10 @@ def _text(data: bytes) -> np.ndarray:
     grid = np.where(np.isin(cells, ["", "na", "n/a"]), "nan", cells).astype(float)
     grid = grid[1:] if _counts(grid[0, 1:-1]) else grid
     grid = grid[:, 1:] if _counts(grid[:, 0]) else grid
-    return grid[:, :-1] if np.isnan(grid[:, -1]).all() else grid
+    grid = grid[:, :-1] if grid.shape[1] > len(grid) and np.isnan(grid[:, -1]).all() else grid
+    while len(grid) > grid.shape[1] and np.isnan(grid[[0, -1]]).all(axis=1).any():  # else an empty row is a blink
+        grid = grid[:-1] if np.isnan(grid[-1]).all() else grid[1:]
+    return grid
 
 
 def _counts(values: np.ndarray) -> bool:
@@ -125,5 +128,6 @@ def _dicom(data: bytes) -> Decoded:
     if file.PhotometricInterpretation == "PALETTE COLOR":
         pixels, bits = apply_color_lut(pixels, file)[..., :3], file.RedPaletteColorLookupTableDescriptor[2]
     image = Image.fromarray((pixels >> max(bits - 8, 0)).astype(np.uint8)).convert("RGB")
-    fields = {"patient_id": file.get("PatientID"), "eye": file.get("ImageLaterality") or file.get("Laterality")}
+    side = file.get("ImageLaterality") or file.get("Laterality")
+    fields = {"patient_id": file.get("PatientID"), "eye": side in ("R", "L") and side}
     return Decoded(image, image.size, {name: str(value) for name, value in fields.items() if value})

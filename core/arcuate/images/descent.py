@@ -15,7 +15,7 @@ from arcuate.progress import Progress
 
 BATCH = 32
 LEARNING_RATE = {"glaucomanet": 2e-3, "resnet18": 1e-3}
-_EPOCHS = {("glaucomanet", 1): 25, ("glaucomanet", 3): 40, ("resnet18", 1): 10, ("resnet18", 3): 15}  # by channels
+_EPOCHS = {("glaucomanet", 1): 25, ("glaucomanet", 3): 40, ("resnet18", 1): 8, ("resnet18", 3): 16}  # by channels
 _LEAST_STEPS = 50
 _SMOOTHING = 0.06
 
@@ -37,9 +37,9 @@ def mixed_precision(device: torch.device) -> torch.autocast:
     return torch.autocast(device.type, dtype, enabled=dtype is not None)
 
 
-def read_pretrained(path: Path) -> dict[str, Tensor]:
+def read_pretrained(path: Path, channels: int) -> dict[str, Tensor]:
     """ResNet-18's weights, with a new output in place of ImageNet's."""
-    shapes = networks.shapes("resnet18", 3)
+    shapes = networks.shapes("resnet18", channels)
     try:
         found = safetensors.torch.load_file(path) | {
             key: torch.zeros(shapes[key]) for key in ("out.weight", "out.bias")

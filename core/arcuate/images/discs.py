@@ -43,6 +43,13 @@ def crop_disc(image: Image.Image) -> Crop:
     return Crop(_cut(image, image.width / 2, image.height / 2, min(image.size)), min(image.size))
 
 
+def crop_unmasked(image: Image.Image) -> Crop:
+    """From a whole fundus whose round edge was cut away."""
+    width = max(image.size) / 0.8
+    x, y = _find(np.asarray(_scaled(image, _SEARCH / width)), np.array(image.size[::-1]) / 2 * _SEARCH / width)
+    return Crop(_centred(image, x * width, y * width, _CROP_OF_FIELD * width), _CROP_OF_FIELD * width)
+
+
 def _scaled(image: Image.Image, factor: float) -> Image.Image:
     return image.resize([max(1, round(side * factor)) for side in image.size], Image.Resampling.BOX)
 

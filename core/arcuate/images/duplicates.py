@@ -17,9 +17,8 @@ _SIDE, _BLOCK = 32, 1000
 def _signatures(images: Sequence[np.ndarray]) -> np.ndarray:
     """[images, _SIDE, _SIDE], of unit length"""
     planes = (image[..., 1] if image.ndim == 3 else image for image in images)
-    small = np.stack(
-        [Image.fromarray(one.astype(np.float32)).resize((_SIDE,) * 2, Image.Resampling.BOX) for one in planes]
-    )
+    pictures = (Image.fromarray(one.astype(np.float32)) for one in planes)
+    small = np.stack([np.asarray(one.resize((_SIDE, _SIDE), Image.Resampling.BOX)) for one in pictures])
     detail = ndimage.gaussian_filter(small, (0, 0.7, 0.7)) - ndimage.gaussian_filter(small, (0, 2, 2))
     return detail / np.linalg.norm(detail, axis=(1, 2), keepdims=True).clip(1e-6)
 

@@ -64,7 +64,8 @@ def _listed(source: Source, stack: ExitStack) -> Iterator[File]:
     if root.is_dir():
         for folder, _, names in os.walk(root):
             for path in filter(Path.is_file, (Path(folder, name) for name in names)):
-                yield File(path.relative_to(root).as_posix(), path.stat().st_size, path.read_bytes)
+                name = path.relative_to(root).as_posix().encode(errors="backslashreplace").decode()
+                yield File(name, path.stat().st_size, path.read_bytes)
     elif not root.is_file():
         raise InputError(f"There is no folder or file {quoted(source)}. Check the path.")
     elif root.suffix.lower() == ".zip":

@@ -36,13 +36,13 @@ def fit(problem: Problem, name: ImageModel, pretrained: Path | None, progress: P
         apart = kernels.distances(vectors, vectors)
     else:
         epochs = problem.request.epochs or descent.default_epochs(name, x.shape[1], len(y))
-        start = descent.read_pretrained(pretrained) if pretrained else None
+        start = descent.read_pretrained(pretrained, x.shape[1]) if pretrained else None
 
     def one(fold: int, report: Progress) -> tuple[np.ndarray, Arrays]:
         """The fold's outputs, as logits or in the outcome's unit. The last is no fold: it gives the weights."""
         train, test = np.flatnonzero(problem.fold != fold), np.flatnonzero(problem.fold == fold)
         centre, spread = (0.0, 1.0) if problem.binary else (y[train].mean(), y[train].std() or 1.0)
-        target, weights = (y - centre) / spread, {}
+        target = (y - centre) / spread
         if epochs is None:
             kept, weights = kernels.fit_kernel(name, apart[np.ix_(train, train)], target[train], problem.binary)
             output = kernels.kernel_output(weights, apart[np.ix_(test, train[kept])])

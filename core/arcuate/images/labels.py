@@ -56,7 +56,8 @@ def read_table(file: File) -> pd.DataFrame:
 def match(table: pd.DataFrame, files: Sequence[File], folder: PurePosixPath) -> tuple[pd.DataFrame, dict[str, str]]:
     """The rows by the name of their file; and the rows that cannot be used, with why.
 
-    A row names its file by any end of its path that no other file shares, with or without the extension.
+    A row names its file by any end of its path that no other file shares, with or without the extension;
+    or by a longer path.
     """
     owners: dict[str, set[str]] = {}
     for file in files:
@@ -65,13 +66,15 @@ def match(table: pd.DataFrame, files: Sequence[File], folder: PurePosixPath) -> 
             for key in (end, end.removesuffix(file.path.suffix.casefold())):
                 owners.setdefault(key, set()).add(file.name)
     exact = {file.name: file.name for file in files}
+    whole = {file.name.casefold().removeprefix(f"{folder}/".casefold()): file.name for file in files}
     found, problems = {}, {}
     for number, cell in table["file"].items():
         path = cell.replace("\\", "/").removeprefix("./")
         parts = path.casefold().split("/")
         ends = ("/".join(parts[start:]) for start in range(len(parts)))
         beside = exact.get(f"{folder}/{path}".removeprefix("./"))
-        names = {beside} if beside else next((owners[end] for end in ends if end in owners), set())
+        longer = next(({whole[end]} for end in ends if end in whole), set())
+        names = {beside} if beside else owners.get(path.casefold(), longer)
         if len(names) == 1:
             found[number] = min(names)
         else:
@@ -84,19 +87,21 @@ def match(table: pd.DataFrame, files: Sequence[File], folder: PurePosixPath) -> 
 
 
 def classes(files: Sequence[File]) -> list[str]:
-    """Each file's class: its folder, at the depth where there are two; or by ACRIMA's file names."""
+    """Each file's class: its folder, at the last depth where there are two; or by ACRIMA's file names."""
     if all(named := [_ACRIMA.fullmatch(file.path.stem) for file in files]):
         return ["1" if name and name[1] else "0" for name in named]
     folders = [file.path.parts[:-1] for file in files]
     levels = [[(path[depth : depth + 1] or ("",))[0] for path in folders] for depth in range(max(map(len, folders)))]
     pairs = [level for level in levels if len(Counter(filter(None, level))) == 2]
     splits = {"train", "training", "test", "testing", "val", "valid", "validation", "", *_SIDES}
-    return next((level for level in pairs if not set(map(fold, level)) <= splits), [""] * len(files))
+    return next((level for level in pairs[::-1] if not set(map(fold, level)) <= splits), [""] * len(files))
 
 
 def side(file: File) -> str:
     """The eye that a file's name gives, if it gives one."""
-    sides = {_SIDES[word] for word in words(re.sub(r"\d+", " ", file.path.stem)) if word in _SIDES}
+    named = [word for word in words(re.sub(r"\d+", " ", file.path.stem)) if len(word) > 1]
+    initial = re.findall(r"[\d_ -]([lr])$", file.path.stem.lower())  # elsewhere, it may be part of an id
+    sides = {_SIDES[word] for word in named + initial if word in _SIDES}
     return min(sides) if len(sides) == 1 else ""
 
 

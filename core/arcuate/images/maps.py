@@ -64,7 +64,8 @@ def clean(grid: np.ndarray) -> Map:
     small = np.asarray(Image.fromarray(values).resize((SIDE, SIDE), Image.Resampling.BILINEAR))
     hole = np.asarray(Image.fromarray(disc).resize((SIDE, SIDE), Image.Resampling.NEAREST))
     thickness = np.where(hole, 0, small.clip(min=1)).astype(np.float16)
-    return Map(thickness, missing, disc.mean() * WIDTH_MM**2 or np.nan, _flaw(grid[known], small, missing))
+    flaw = _flaw(grid[known], small, missing) or _off_centre(hole)
+    return Map(thickness, missing, disc.mean() * WIDTH_MM**2 or np.nan, flaw)
 
 
 def _flaw(values: np.ndarray, thickness: np.ndarray, missing: float) -> str:
@@ -76,6 +77,11 @@ def _flaw(values: np.ndarray, thickness: np.ndarray, missing: float) -> str:
     if blocks.std() <= 0.2 * thickness[polar()[0] > _DISC_MM].std() + 0.01:
         return "It is flat, or noise: it has no nerve fibre bundles."
     return ""
+
+
+def _off_centre(disc: np.ndarray) -> str:
+    shift = np.hypot(*(np.argwhere(disc).mean(axis=0) + 0.5 - SIDE / 2)) / SIDE * WIDTH_MM if disc.any() else 0
+    return f"The disc is {shift:.1f} mm from the centre, and the limit is 0.6 mm." * bool(shift > 0.6)
 
 
 def lean(thickness: np.ndarray) -> float:

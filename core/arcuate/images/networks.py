@@ -56,18 +56,24 @@ class _Block(nn.Module):
         return (self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_())) + self.downsample(x)).relu_()
 
 
+def _stage(before: int, after: int) -> nn.Sequential:
+    return nn.Sequential(_Block(before, after), _Block(after, after))
+
+
 class ResNet18(Network):
-    """Named as in timm and torchvision. The first five convolutions, which find edges, keep their weights."""
+    """Named as in timm and torchvision. The first five convolutions, which find edges, keep their weights.
+
+    For photographs it ends with the third of its four stages, which carries better to another hospital.
+    """
 
     side = 96
 
-    def __init__(self, _: int) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
         self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
-        self.layer1, self.layer2, self.layer3, self.layer4 = (
-            nn.Sequential(_Block(max(width // 2, 64), width), _Block(width, width)) for width in (64, 128, 256, 512)
-        )
-        self.out = nn.Linear(512, 1)
+        self.layer1, self.layer2, self.layer3 = _stage(64, 64), _stage(64, 128), _stage(128, 256)
+        self.layer4 = _stage(256, 512) if channels == 1 else nn.Sequential()
+        self.out = nn.Linear(512 if channels == 1 else 256, 1)
         for frozen in (self.conv1, self.bn1, self.layer1):
             frozen.requires_grad_(False)
 

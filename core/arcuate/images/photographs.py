@@ -9,6 +9,7 @@ from scipy import ndimage
 from arcuate.images import discs
 
 _LEAST_PIXELS = 64  # across the crop, before it is scaled
+_NO_DISC = "No optic disc was found in it."
 _Y, _X = (np.indices((discs.SIDE, discs.SIDE)) + 0.5) / discs.SIDE - 0.5
 _RADIUS = np.hypot(_Y, _X)
 _EIGHTH = ((np.arctan2(_Y, _X) / np.pi + 1) * 4).astype(int) % 8
@@ -23,16 +24,39 @@ class Photograph:
 
 def examine(image: Image.Image) -> Photograph:
     crop = discs.crop_disc(image)
-    flaw = "It is too small to show the disc." if crop.width < _LEAST_PIXELS else _flaw(crop.pixels)
+    flaw = _flaw(crop)
+    if np.isnan(crop.off_centre) and crop.width >= _LEAST_PIXELS and (fine := _fineness(crop.pixels)) > 0.35:
+        closer = discs.crop_unmasked(image)  # its vessels are too thin for a crop of the disc
+        if not _flaw(closer) and _fineness(closer.pixels) > 0.14 and _contrast(closer.pixels) > _contrast(crop.pixels):
+            crop, flaw = closer, ""
+        elif fine > 0.52:
+            flaw = flaw or _NO_DISC
     red, green, blue = np.asarray(image.resize((1, 1), Image.Resampling.BOX), float)[0, 0] + 0.1
     total = red + green + blue
     look = {"brightness": total / 3, "red": red / total, "green": green / total, "off_centre": crop.off_centre}
     return Photograph(crop.pixels, flaw, look)
 
 
-def _flaw(pixels: np.ndarray) -> str:
+def _fineness(pixels: np.ndarray) -> float:
+    """The contrast of the thinnest vessels, as a share of that of all."""
+    green = np.log(pixels[..., 1] + np.float32(15))
+    thin, every = (np.percentile(ndimage.grey_closing(green, width) - green, 95) for width in (3, 11))
+    return float(thin / (every + 1e-6))
+
+
+def _contrast(pixels: np.ndarray) -> float:
+    """How much brighter the middle is than three quarters of the surround, as a logarithm."""
+    light = ndimage.grey_closing(np.log(pixels.astype(np.float32) @ np.array([1, 2, 0], np.float32) + 40), 11)
+    rim = (_RADIUS > 0.4) & (_RADIUS < 0.55)
+    surround = np.bincount(_EIGHTH[rim], light[rim]) / np.bincount(_EIGHTH[rim])
+    return float(light[_RADIUS < 0.2].mean() - np.sort(surround)[5])
+
+
+def _flaw(crop: discs.Crop) -> str:
     """A fundus is warm in colour. Its disc is brighter than most of the surround, and dark vessels run out from it."""
-    red, green, blue = pixels.astype(np.float32).transpose(2, 0, 1)
+    if crop.width < _LEAST_PIXELS:
+        return "It is too small to show the disc."
+    red, green, blue = crop.pixels.astype(np.float32).transpose(2, 0, 1)
     centre = _RADIUS < 0.3
     if red[centre].mean() < 50:
         return "It is too dark to read."
@@ -41,25 +65,23 @@ def _flaw(pixels: np.ndarray) -> str:
     if ((red > blue + 8) & (red > 0.75 * green)).mean() < 0.9:
         return "It is not a colour photograph of a fundus."
 
+    fine = np.log(green + 15)
+    if np.abs(fine - ndimage.uniform_filter(fine, 3)).mean() > 0.04:
+        return "It is too grainy to read, or is not a fundus photograph."
+
     smooth = ndimage.gaussian_filter(np.log(red / 4 + green + 15), 1)
     vessels = ndimage.grey_closing(smooth, 11) - smooth
     down, across = np.gradient(vessels)
-    ring, rim = (_RADIUS > 0.2) & (_RADIUS < 0.47), (_RADIUS > 0.4) & (_RADIUS < 0.55)
+    ring = (_RADIUS > 0.2) & (_RADIUS < 0.47)
     along, athwart = (
         np.square(part / _RADIUS)[ring].sum() for part in (down * _Y + across * _X, across * _Y - down * _X)
     )
     radiating = athwart / (along + athwart + 1e-9)
-    light = ndimage.grey_closing(np.log(red + 2 * green + 40), 11)
-    surround = np.sort(np.bincount(_EIGHTH[rim], light[rim]) / np.bincount(_EIGHTH[rim]))[5]
     strength = np.percentile(vessels[centre], 90)
     if strength < 0.028:
         return "It is blurred or hazy, or is not a fundus photograph: no vessels can be seen."
-    if (
-        strength > 0.4
-        or radiating < 0.33
-        or light[_RADIUS < 0.2].mean() - surround < (0.03 if radiating < 0.65 else -0.1)
-    ):
-        return "No optic disc was found in it."
+    if strength > 0.4 or radiating < 0.33 or _contrast(crop.pixels) < (0.03 if radiating < 0.65 else -0.1):
+        return _NO_DISC
     return ""
 
 

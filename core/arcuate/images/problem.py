@@ -60,7 +60,7 @@ class Problem:
     @property
     def groups(self) -> pd.DataFrame:
         """Subgroups, from those of their columns that the labels have beyond doubt."""
-        cells, columns = self.images.cells.iloc[self.rows], {}
+        cells, columns = self.images.cells.iloc[self.rows], dict[str, pd.Series]()
         for name in set(subgroups.SOURCES) & set(cells):
             values = labels.typed(cells[name], name, reading := Reading(self.images.answers))
             columns |= {} if reading.questions or reading.refusals else {name: values}

@@ -83,4 +83,6 @@ class Scorer:
         """Numbers that every array of the model goes into. They are finite if it is sound."""
         typical = self.model.weights["typical"]
         answer = self.answers([typical])
+        if typical.ndim == 3:
+            answer = answer + self.model.weights["spans"].reshape(2, 5).sum()
         return answer if self.model.card.kind == "yes-no" else half_width(self.model.weights, answer, 0.99)

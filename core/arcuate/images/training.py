@@ -8,7 +8,7 @@ from scipy import special
 from arcuate import __version__
 from arcuate.card import FORMAT_VERSION, Card, CohortFacts, Estimate, ImageFacts, ImageModel, Input
 from arcuate.device import best_device, one_thread
-from arcuate.images import baselines, fitting
+from arcuate.images import baselines, fitting, origin
 from arcuate.images.collection import MODELS, NOUNS
 from arcuate.images.problem import Problem
 from arcuate.learn.metrics import METRICS, bootstrap, estimate, mean_of
@@ -43,7 +43,6 @@ def fit_model(problem: Problem, name: ImageModel, model_id: str, pretrained: Pat
         cautions=(*_shortcut_warning(shortcuts, ranking), ONE_SITE),
     )
     events = int(y.sum()) if problem.binary else None
-    sizes = {"patients": int(patient.max()) + 1, "eyes": len(y), "events": events}
     noun = NOUNS[problem.modality]
     holds = ["The model holds small copies of its training images, so it cannot be exported."] * facts.holds_images
     card = Card(
@@ -55,7 +54,14 @@ def fit_model(problem: Problem, name: ImageModel, model_id: str, pretrained: Pat
         request=problem.request,
         images=facts,
         outcome=problem.outcome,
-        cohort=CohortFacts(name=images.name, digest=images.digest, simulated=images.simulated, **sizes),
+        cohort=CohortFacts(
+            name=images.name,
+            digest=images.digest,
+            simulated=images.simulated,
+            patients=patient.max() + 1,
+            eyes=len(y),
+            events=events,
+        ),
         inputs=(Input(name="image", label=f"one {noun}", low=0, high=float(problem.pixels.max())),),
         validation=f"{FOLDS}-fold cross-validation by patient",
         metrics=metrics,
@@ -74,7 +80,8 @@ def fit_model(problem: Problem, name: ImageModel, model_id: str, pretrained: Pat
         "patient": patient,
         "fingerprints": images.fingerprints[problem.rows],
     }
-    return Model(card, fit.weights, scores | {"row": problem.rows} | pack_groups(problem.groups))
+    spans = {"spans": origin.spans(problem.table)} if problem.modality == "photograph" else {}
+    return Model(card, fit.weights | spans, scores | {"row": problem.rows} | pack_groups(problem.groups))
 
 
 def _shortcut_warning(shortcuts: Mapping[str, Estimate], metric: str) -> list[str]:

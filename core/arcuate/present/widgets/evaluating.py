@@ -78,7 +78,7 @@ def show_leaderboard(model: Model, board: "Leaderboard") -> None:
     _download(board.table, "leaderboard")
 
 
-def of_images(_: Model) -> None:
+def of_images(model: Model) -> None:
     to_images_page("An image model's leaderboard, worst errors and validation at another site are on the Images page.")
 
 

@@ -22,11 +22,12 @@ from arcuate.present.widgets.workspace import workspace
 from arcuate.progress import Progress
 
 _NO_OUTCOME = {"file", "patient_id", "eye", "glaucoma", "label", "folder", "simulated"}
+_OF_IMAGES = "Takes seconds. Stores small copies of the images, so it cannot be exported."
 _ABOUT = {
     "resnet18": "The choice for photographs. Takes minutes; downloads 47 MB once.",
     "glaucomanet": "The paper's small network. Takes under a minute for maps.",
-    "svm": "Takes seconds. Cannot be exported.",
-    "knn": "Takes seconds. Cannot be exported.",
+    "svm": _OF_IMAGES,
+    "knn": _OF_IMAGES,
 }
 
 
