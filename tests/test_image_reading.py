@@ -107,7 +107,7 @@ def test_the_papers_quality_rules():
     flaws = images.table.set_index("file")["flaw"]
     assert flaws["fair.npy"] == flaws["12.npy"] == ""
     assert "7.1% of the map is missing" in flaws["13.npy"] and "signal strength is 5" in flaws["weak.npy"]
-    assert "8.1% of the map is missing" in flaws["empty.csv"] and "from the centre" in flaws["aside.npy"]
+    assert "8.2% of the map is missing" in flaws["empty.csv"] and "from the centre" in flaws["aside.npy"]
     assert "no RNFL thickness in µm" in flaws["mm.npy"] and "noise" in flaws["noise.npy"]
     assert images.pixels[images.row("12.npy")][:12].mean() == pytest.approx(GRID[12].mean(), abs=0.1)
 

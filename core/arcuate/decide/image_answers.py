@@ -21,7 +21,7 @@ def flaws(card: Card, images: ImageSet) -> pd.Series:
     assert card.images
     table, noun = images.table, NOUNS[card.images.modality]
     other = table["modality"] != card.images.modality
-    if (other & (table["flaw"] == "")).all():
+    if other.all() and (table["flaw"] == "").any():
         raise InputError(f"This model reads {noun}s, and these are {NOUNS[table['modality'].iloc[0]]}s.")
     return table["flaw"].mask(other, f"It is not a {noun}.")
 

@@ -5,12 +5,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from arcuate.device import one_thread
 from arcuate.images.descent import mixed_precision
 from arcuate.images.scorer import Scorer, sides
 
 _PATCHES = {1: 7, 3: 4}  # across a map and across a photograph; each overlaps the next by half
 
 
+@one_thread()
 def grad_cam(scorer: Scorer, pixels: np.ndarray) -> np.ndarray | None:
     """From 0 to 1: what raises a network's output (Selvaraju et al. 2017). The other models have no layers for it."""
     if (network := scorer.network) is None:
@@ -25,6 +27,7 @@ def grad_cam(scorer: Scorer, pixels: np.ndarray) -> np.ndarray | None:
     return heat / max(heat.max(), 1e-12)
 
 
+@one_thread()
 def occlusion(scorer: Scorer, pixels: np.ndarray) -> np.ndarray:
     """How far the logit, or the prediction, falls when a patch there is hidden (Zeiler and Fergus 2014).
 

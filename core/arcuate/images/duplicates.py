@@ -9,7 +9,7 @@ from scipy import ndimage, sparse
 
 from arcuate.card import Modality
 
-# Correlations of fine detail. Two photographs of one disc can pass too; those of different people stay below 0.8.
+# Correlations of fine detail. Two photographs of one disc can pass too; those of different eyes do not.
 _ALIKE = {"photograph": 0.9, "map": 0.995}
 _SIDE, _BLOCK = 32, 1000
 
@@ -26,11 +26,13 @@ def _signatures(images: Sequence[np.ndarray]) -> np.ndarray:
 def copies(images: Sequence[np.ndarray], modality: Modality) -> np.ndarray:
     """[pairs, 2]: the numbers of images that are alike."""
     signatures = _signatures(images)
-    plain, mirrored = (one.reshape(len(images), -1) for one in (signatures, signatures[..., ::-1]))
+    plain = signatures.reshape(len(images), -1)
+    shifts = [(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)] if modality == "photograph" else [(0, 0)]  # crops differ a little
     pairs = []
     for start in range(0, len(images), _BLOCK):
-        block, end = plain[start : start + _BLOCK], start + _BLOCK
-        alike = np.maximum(block @ plain[:end].T, block @ mirrored[:end].T) > _ALIKE[modality]
+        block, before = signatures[start : start + _BLOCK], plain[: start + _BLOCK]
+        moved = (np.roll(block[..., ::way], shift, axis=(1, 2)) for way in (1, -1) for shift in shifts)
+        alike = np.any([one.reshape(len(block), -1) @ before.T > _ALIKE[modality] for one in moved], axis=0)
         later, earlier = np.nonzero(np.tril(alike, start - 1))
         pairs.append(np.column_stack([earlier, later + start]))
     return np.concatenate(pairs)

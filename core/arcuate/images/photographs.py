@@ -23,18 +23,24 @@ class Photograph:
 
 
 def examine(image: Image.Image) -> Photograph:
-    crop = discs.crop_disc(image)
-    flaw = _flaw(crop)
-    if np.isnan(crop.off_centre) and crop.width >= _LEAST_PIXELS and (fine := _fineness(crop.pixels)) > 0.35:
-        closer = discs.crop_unmasked(image)  # its vessels are too thin for a crop of the disc
-        if not _flaw(closer) and _fineness(closer.pixels) > 0.14 and _contrast(closer.pixels) > _contrast(crop.pixels):
-            crop, flaw = closer, ""
-        elif fine > 0.52:
-            flaw = flaw or _NO_DISC
+    crop, flaw = _framed(image)
     red, green, blue = np.asarray(image.resize((1, 1), Image.Resampling.BOX), float)[0, 0] + 0.1
     total = red + green + blue
     look = {"brightness": total / 3, "red": red / total, "green": green / total, "off_centre": crop.off_centre}
     return Photograph(crop.pixels, flaw, look)
+
+
+def _framed(image: Image.Image) -> tuple[discs.Crop, str]:
+    """A picture without the camera's mask is a crop of the disc, unless its vessels are too thin for that."""
+    crop = discs.crop_disc(image)
+    if np.isnan(crop.off_centre) and crop.width >= _LEAST_PIXELS and (fine := _fineness(crop.pixels)) > 0.35:
+        closer, surely = discs.crop_unmasked(image), fine > 0.52
+        better = _contrast(closer.pixels) > _contrast(crop.pixels) and (surely or _fineness(closer.pixels) > 0.14)
+        if better and not _flaw(closer):
+            return closer, ""
+        if surely:
+            return crop, _flaw(crop) or _NO_DISC
+    return crop, _flaw(crop)
 
 
 def _fineness(pixels: np.ndarray) -> float:

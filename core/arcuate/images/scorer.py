@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from arcuate.device import best_device
+from arcuate.device import best_device, one_thread
 from arcuate.images import kernels, networks, views
 from arcuate.learn.ensemble import LEVELS
 from arcuate.model import Arrays, Model
@@ -70,6 +70,7 @@ class Scorer:
             raw = kernels.kernel_output(weights, kernels.distances(kernels.vectors(x), kept))
         return raw * weights["affine"][0] + weights["affine"][1]
 
+    @one_thread()
     def answers(self, images: list[np.ndarray], progress: Progress = silent) -> np.ndarray:
         """Each image's probability, or its prediction."""
         output = np.empty(len(images))
