@@ -1,11 +1,11 @@
-"""The image models: accuracy (`photographs`, `regression`, `gates`, `simulated`, `promise`, `plain_auc`) and
-speed (`folds`, `one_image`, `memory`). The accuracy parts take about half an hour on one core."""
+"""The image models: accuracy (`photographs`, `regression`, `gates`, `simulated`, `promise`, `folds_with_auc`) and
+speed (`folds`, `one_image`, `memory`). The accuracy parts take about 45 minutes on one core."""
 
 import io
 import subprocess
 import sys
 import tempfile
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -123,25 +123,23 @@ def promise():
         row(MODELS[name], count, f"{missed.mean():.1%}", (missed > 0.05).sum())
 
 
-def plain_loop(name, problem, tested):
-    """The same network, epochs, batches and augmentation in a plain loop: on whole maps, in float32, and
-    with every layer learning. The held-out outputs of those folds."""
+def plain_loop(name, problem, epochs):
+    """The same network, batches and augmentation in a plain loop: on whole maps, in float32, and with every layer
+    learning. The held-out outputs of the first fold."""
     x, y = views.standardised(torch.tensor(problem.pixels).float()[:, None]), torch.tensor(problem.y).float()
-    generator, outputs = torch.Generator().manual_seed(0), np.full(len(y), np.nan)
-    augment, epochs = views.Augmentation(generator, CPU), descent.default_epochs(name, 1, len(y))
-    for fold in tested:
-        start = networks.random_weights(name, 1, generator)
-        start = descent.read_pretrained(pretrained.locate(), 1) if name == "resnet18" else start
-        network = networks.build(name, 1, start, CPU).requires_grad_().to(memory_format=torch.contiguous_format)
-        optimiser, train = torch.optim.AdamW(network.parameters(), descent.LEARNING_RATE[name]), problem.fold != fold
-        data = torch.utils.data.TensorDataset(x[train], y[train])
-        for _ in range(epochs):
-            for images, labels in torch.utils.data.DataLoader(data, descent.BATCH, shuffle=True, generator=generator):
-                optimiser.zero_grad()
-                functional.binary_cross_entropy_with_logits(network(augment.of_maps(images)), labels).backward()
-                optimiser.step()
-        with torch.no_grad():
-            outputs[~train] = network.eval()(x[~train])
+    generator, outputs, train = torch.Generator().manual_seed(0), np.full(len(y), np.nan), problem.fold != 0
+    augment, start = views.Augmentation(generator, CPU), networks.random_weights(name, 1, generator)
+    start = descent.read_pretrained(pretrained.locate(), 1) if name == "resnet18" else start
+    network = networks.build(name, 1, start, CPU).requires_grad_().to(memory_format=torch.contiguous_format)
+    optimiser = torch.optim.AdamW(network.parameters(), descent.LEARNING_RATE[name])
+    data = torch.utils.data.TensorDataset(x[train], y[train])
+    for _ in range(epochs):
+        for images, labels in torch.utils.data.DataLoader(data, descent.BATCH, shuffle=True, generator=generator):
+            optimiser.zero_grad()
+            functional.binary_cross_entropy_with_logits(network(augment.of_maps(images)), labels).backward()
+            optimiser.step()
+    with torch.no_grad():
+        outputs[~train] = network.eval()(x[~train])
     return outputs
 
 
@@ -152,28 +150,28 @@ def plain_svm(problem):
     return outputs
 
 
-def folds():
-    """Ours is the whole of training: five folds, the final model, the baselines, the intervals and saving. The plain
-    loops run one fold, which is counted five times. AUCs are on the folds that both ran."""
+def folds(plain_epochs=2):
+    """Ours is the whole of training: five folds, the final model, the baselines, the intervals and saving. A plain
+    network runs a few epochs of one fold, and its time is scaled up to all the epochs of five."""
     problem = prepare(maps(), TASK)
     seconds(lambda: api.train_images(maps(), "svm"))  # imports
     heading("221 maps", "Ours (s)", "Plain (s)", "Times faster", "Our AUC", "Plain AUC")
     for name in ("svm", "glaucomanet", "resnet18"):
-        ours, model = seconds(lambda name=name: api.train_images(maps(), name), 3 if name == "svm" else 1)
-        plain, outputs = seconds(
-            lambda name=name: plain_svm(problem) if name == "svm" else plain_loop(name, problem, [0])
-        )
-        plain, tested = plain * (1 if name == "svm" else 5), np.isfinite(outputs)
-        aucs = (roc_auc_score(problem.y[tested], one[tested]) for one in (model.scores["score"], outputs))
-        row(MODELS[name], ours, plain, plain / ours, *aucs)
+        ours, model = seconds(partial(api.train_images, maps(), name), 3 if name == "svm" else 1)
+        if name == "svm":
+            plain, outputs = seconds(partial(plain_svm, problem))
+        else:
+            epochs = descent.default_epochs(name, 1, len(problem.y))
+            plain, outputs = seconds(partial(plain_loop, name, problem, plain_epochs or epochs))
+            plain *= 5 * epochs / (plain_epochs or epochs)
+        tested = np.isfinite(outputs)
+        aucs = [roc_auc_score(problem.y[tested], one[tested]) for one in (model.scores["score"], outputs)]
+        row(MODELS[name], ours, plain, plain / ours, *(["", ""] if plain_epochs and name != "svm" else aucs))
 
 
-def plain_auc():
-    problem = prepare(maps(), TASK)
-    heading("Plain loop, all five folds", "Seconds", "AUC")
-    for name in ("glaucomanet", "resnet18"):
-        time, outputs = seconds(lambda name=name: plain_loop(name, problem, range(5)))
-        row(MODELS[name], time, roc_auc_score(problem.y, outputs))
+def folds_with_auc():
+    """The plain networks run all their epochs of that fold, on which the AUCs are compared."""
+    folds(plain_epochs=None)
 
 
 def one_image():
@@ -187,7 +185,7 @@ def one_image():
             ("Map, SVM", files, one_map, "svm"),
             ("Map, GlaucomaNet", files, one_map, "glaucomanet"),
             ("Map, ResNet-18", files, one_map, "resnet18"),
-            ("Photograph, ResNet-18", few, photos[0], "resnet18"),
+            ("Photograph, ResNet-18", few, photos[2], "resnet18"),
         ):
             api.train_images(source, name, epochs=1, out=(model := Path(folder, "model")))
             time, found = seconds(lambda model=model, path=path: api.explain_image(model, path), 3)
@@ -210,4 +208,4 @@ def memory():
 
 
 if __name__ == "__main__":
-    run(folds, one_image, memory, gates, simulated, promise, plain_auc, photographs, regression)
+    run(folds, one_image, memory, gates, simulated, promise, folds_with_auc, photographs, regression)

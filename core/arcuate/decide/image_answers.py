@@ -56,6 +56,8 @@ def external(scorer: Scorer, problem: Problem, progress: Progress) -> tuple[pd.D
     y, patient = problem.y[new], pd.factorize(problem.patient[new])[0]
     if len(set(patient)) < 10 or np.ptp(y) == 0:
         raise InputError("The model learned from these images, or nearly all. Validate it on other patients.")
+    if not model.scores:
+        notes += ("An exported model cannot tell which images it learned from. Make sure that none is among these.",)
     if not new.all():
         notes += (f"Left out, because the model learned from their patients: {(~new).sum():,} images.",)
     score = scorer.answers([problem.images.pixels[row] for row in problem.rows[new]], progress)

@@ -27,7 +27,9 @@ def copies(images: Sequence[np.ndarray], modality: Modality) -> np.ndarray:
     """[pairs, 2]: the numbers of images that are alike."""
     signatures = _signatures(images)
     plain = signatures.reshape(len(images), -1)
-    shifts = [(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)] if modality == "photograph" else [(0, 0)]  # crops differ a little
+    shifts = (
+        [(0, 0), (0, 1), (0, -1), (1, 0), (-1, 0)] if modality == "photograph" else [(0, 0)]
+    )  # crops differ a little
     pairs = []
     for start in range(0, len(images), _BLOCK):
         block, before = signatures[start : start + _BLOCK], plain[: start + _BLOCK]

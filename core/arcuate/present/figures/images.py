@@ -17,7 +17,7 @@ from arcuate.present.figures.style import BLUE, GREY, ORANGE, figure, text
 
 _TOP = 250  # µm at the bright end of the scale
 _VIRIDIS = np.array([hex_to_rgb(colour) for colour in sequential.Viridis])
-_RAISES = [[0, "rgba(213, 94, 0, 0)"], [1, "rgba(213, 94, 0, 0.85)"]]
+_RAISES = [[0, "rgba(213, 94, 0, 0)"], [1, "rgba(213, 94, 0, 0.65)"]]
 _EITHER = [[0, "rgba(0, 114, 178, 0.85)"], [0.5, "rgba(128, 128, 128, 0)"], [1, "rgba(213, 94, 0, 0.85)"]]
 
 
@@ -77,7 +77,7 @@ def reject_band(probability: float, cutoffs: Cutoffs) -> go.Figure:
         plot.add_bar(x=[width], y=[0], orientation="h", name=name, marker_color=colour, opacity=0.6, hoverinfo="skip")
     marker = {"symbol": "diamond", "size": 16, "color": "white", "line": {"color": "black", "width": 2}}
     plot.add_scatter(x=[probability], y=[0], mode="markers", marker=marker, name="This image", cliponaxis=False)
-    return plot.update_xaxes(range=[-0.01, 1.01], tickformat=".0%").update_yaxes(visible=False)
+    return plot.update_xaxes(range=[-0.01, 1.01], tickformat=".0%").update_yaxes(visible=False, range=[-0.45, 0.65])
 
 
 def profile(table: pd.DataFrame, typical: str) -> go.Figure:

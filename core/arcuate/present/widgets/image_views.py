@@ -47,7 +47,8 @@ def _model(images: api.ImageSet) -> api.Model:
     kinds = set(images.table["modality"])
 
     def suits(card: Card) -> bool:
-        return card.images is not None and card.images.modality in kinds
+        real_enough = images.simulated or not card.cohort.simulated
+        return card.images is not None and card.images.modality in kinds and real_enough
 
     if not any(map(suits, api.list_models())):
         st.info("There is no model of such images yet, and none is shipped. Train one, or import one on Models.")
