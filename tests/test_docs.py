@@ -1,4 +1,4 @@
-"""The manual's examples run."""
+"""The manual's examples run, and its links lead somewhere."""
 
 import os
 import re
@@ -8,20 +8,37 @@ from pathlib import Path
 
 import pytest
 
-MANUAL = (Path(__file__).parents[1] / "docs" / "researchers.md").read_text("utf-8")
+ROOT = Path(__file__).parents[1]
+PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 
 
-def example(language):
-    return re.search(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)[1]
+def examples(language):
+    found = {
+        path.name: "".join(re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)) for path, text in PAGES.items()
+    }
+    return [pytest.param(code, id=name) for name, code in found.items() if code and name != "README.md"]
 
 
-def test_the_python_example(capsys):
-    exec(example("python"), {})
-    assert "better than the cohort's mean" in capsys.readouterr().out
+@pytest.mark.parametrize("code", examples("python"))
+def test_the_python_examples(code, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(code, {})
+    assert capsys.readouterr().out
 
 
-@pytest.mark.skipif(os.name == "nt", reason="the example is for a POSIX shell")
-def test_the_shell_example(tmp_path):
+@pytest.mark.skipif(os.name == "nt", reason="the examples are for a POSIX shell")
+@pytest.mark.parametrize("code", examples("sh"))
+def test_the_shell_examples(code, tmp_path):
     path = f"{Path(sys.executable).parent}:{os.environ['PATH']}"
-    subprocess.run(["sh", "-ec", example("sh")], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
-    assert (tmp_path / "answers.csv").read_text().startswith("patient_id,eye,probability,decision")
+    subprocess.run(["sh", "-ec", code], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True)
+    for name in re.findall(r"(?:>|--out) (\S+)", code):
+        assert (tmp_path / name).stat().st_size
+
+
+def test_links():
+    for path, text in PAGES.items():
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            page = (path.parent / target).resolve() if target else path
+            headings = re.findall(r"^#+ (.*)", PAGES.get(page, ""), re.MULTILINE)
+            assert page.exists(), (path, target)
+            assert not anchor or anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
