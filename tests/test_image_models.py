@@ -25,6 +25,7 @@ from arcuate.request import Request
 from browser import choose, go, press, settle, upload
 from conftest import unavailable
 from fundus import draw, saved
+from test_elsewhere import cpu, gpu
 
 CPU = torch.device("cpu")
 
@@ -83,6 +84,21 @@ def test_a_model_beats_mean_rnfl_on_new_maps_and_points_at_the_defect(maps, new_
         assert (found.grad_cam is None) == (name != "glaucomanet")
         hits.append(np.load(io.BytesIO(new_files[file]))["loss"].flat[found.occlusion.argmax()] > 10)
     assert np.mean(hits) > 0.6  # a tenth by chance
+
+
+@pytest.mark.parametrize("name", ["svm", "glaucomanet"])
+def test_a_model_from_the_gpu_agrees_on_the_cpu(name, monkeypatch, empty_home):
+    if not torch.cuda.is_available():  # the stand-in has no half precision
+        monkeypatch.setattr(descent, "half_precision", lambda _: None)
+    few = api.read_images(api.example_images(20))
+    file = few.table["file"][few.table["flaw"] == ""].iloc[0]
+    with gpu():
+        model = api.train_images(few, name, epochs=2)
+        there, why = api.predict_images(model, few), api.explain_image(model, few, file)
+    assert model.card.device == "cuda" and there["probability"].std() > 1e-3
+    with cpu():
+        pd.testing.assert_frame_equal(api.predict_images(model.card.id, few), there, atol=1e-3)
+        assert api.explain_image(model, few, file).occlusion == pytest.approx(why.occlusion, abs=0.05)
 
 
 def test_no_label_reaches_its_own_prediction(maps):

@@ -112,6 +112,16 @@ def test_the_papers_quality_rules():
     assert images.pixels[images.row("12.npy")][:12].mean() == pytest.approx(GRID[12].mean(), abs=0.1)
 
 
+def test_a_doubtful_signal_a_reversed_scale_and_a_stray_disc_are_not_scored():
+    labels = b"file,OCT signal strength (0-10)\na,<6\nb,5 of 10\nc,N/A\nd,7 out of 10"
+    content = {f"{name}.npy": npy(GRID) for name in "abcd"} | {"labels.csv": labels}
+    content["e.npy"] = npy(np.where(GRID < 0, GRID, (250 - GRID).clip(min=1)))
+    content["f.npy"] = npy(np.roll(np.where(GRID < 0, np.nan, GRID), 60, axis=1))
+    a, b, c, d, e, f = api.read_images(content).table["flaw"]
+    assert "cannot be read" in a and "strength is 5" in b and c == d == ""
+    assert "reversed" in e and "1.8 mm from the centre" in f
+
+
 @pytest.mark.parametrize("kind", ["PNG", "JPEG"])
 def test_a_colour_export_comes_back_in_microns(kind):
     stops = np.array([[0, 0, 120], [0, 90, 255], [0, 230, 200], [240, 240, 0], [255, 0, 0], [255, 255, 255]])
@@ -234,6 +244,28 @@ def test_every_way_to_label_gives_the_same_problem(grids, tmp_path):
         problem = prepare(api.read_images(source), TASK)
         assert [int(file[-6:-4]) >= 7 for file in problem.table["file"]] == problem.y.tolist()
         assert len(problem.y) == 14 and not problem.images.skipped
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "{kind}/{who}_{eye}.npy",
+        "{kind}/p{who}/day {k}/a.npy",
+        "{kind}/{visit}/{who}{eye}.npy",
+        "{kind}/p{who}/{eye}/a.npy",
+    ],
+)
+def test_folders_and_names_give_the_class_the_eye_and_the_patient(grids, path):
+    rng, content = np.random.default_rng(0), {}
+    for k in range(20):
+        name = path.format(kind=("Normal", "Glaucoma")[k >= 10], who=k // 2, eye=("OD", "OS")[k % 2], k=k, visit=k % 2)
+        grid = np.load(io.BytesIO(grids[k % 14])) * rng.uniform(0.7, 1.3, (20, 20)).repeat(5, 0).repeat(5, 1)
+        content[name] = npy(grid[:, ::-1] if k % 2 else grid)
+    problem = prepare(api.read_images(content), TASK)
+    numbers = problem.table["file"].map(list(content).index).to_numpy()
+    assert problem.y.tolist() == (numbers >= 10).tolist() and len(numbers) == 20
+    assert len(set(problem.patient)) == len(set(zip(problem.patient, numbers // 2, strict=True))) == 10
+    assert "eye" not in path or problem.table["eye"].eq("OS").tolist() == (numbers % 2 == 1).tolist()
 
 
 def test_doubtful_labels_are_asked_about_or_left_out(grids):

@@ -124,13 +124,14 @@ def explain(
         raise InputError(f"--out names a PNG file, such as why.png, not {quoted(out)}.")
     loaded = _model(model)
     found = imaging.explain_image(loaded, _images(folder, scale, scale_top, answers), file)
-    sentence = image_wording.answer(loaded.card, found.answer)
-    say(sentence)
+    lines = [image_wording.answer(loaded.card, found.answer)]
+    lines += [found.answer["note"]] * bool(found.occlusion is not None and found.answer["note"])
+    say(*lines)
     if out:
         from arcuate.present.figures.images import sheet
 
         heats = {"Occlusion": found.occlusion, "Grad-CAM": found.grad_cam}
-        sheet(found.image, heats, [sentence, *[wording.SIMULATED] * ("simulated" in found.answer)]).save(out)
+        sheet(found.image, heats, [*lines, *[wording.SIMULATED] * ("simulated" in found.answer)]).save(out)
         say(f"Wrote {out}. Orange raises the answer, and blue lowers it.")
     sectors = [] if found.sectors is None else found.sectors.itertuples()
     columns = {"rnfl_" + row.sector.lower().replace(" o'clock", "h"): round(row.thickness, 1) for row in sectors}

@@ -41,8 +41,7 @@ def copies(images: Sequence[np.ndarray], modality: Modality) -> np.ndarray:
 
 
 def groups(patient_id: pd.Series, pairs: np.ndarray) -> np.ndarray:
-    """A number for each image, shared by those of one patient and by copies. Without an id, an image is a patient."""
+    """A number for each image, shared by those of one patient and by copies."""
     codes = pd.factorize(patient_id)[0]
-    codes = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
-    links = sparse.coo_array((np.ones(len(pairs)), tuple(codes[pairs].T)), shape=(2 * len(codes),) * 2)
+    links = sparse.coo_array((np.ones(len(pairs)), tuple(codes[pairs].T)), shape=(len(codes),) * 2)
     return pd.factorize(sparse.csgraph.connected_components(links, directed=False)[1][codes])[0]

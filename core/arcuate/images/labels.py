@@ -1,7 +1,6 @@
 """The table of labels beside the images, or the labels that their folders and names give."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
@@ -17,10 +16,11 @@ from arcuate.images.files import File
 SIGNAL = "signal_strength"
 _OWN_HEADERS = {
     "file": "file, filename, image, imagename, imagefile, imageid, path, filepath, imagepath, scan, photo",
-    SIGNAL: "signalstrength, signal, ss, signalstrength10",
+    SIGNAL: "signal, ss",
     "label": "label, class",
 }
 _SIDES = {"od": "OD", "right": "OD", "r": "OD", "os": "OS", "left": "OS", "l": "OS"}
+_DIAGNOSIS = re.compile(r"glaucom|normal|health|control|^\d*(p?oag|gon|n?rg)$")
 _ACRIMA = re.compile(r"Im\d+(_g)?_ACRIMA")
 
 
@@ -33,6 +33,8 @@ def is_table(file: File) -> bool:
 
 def column_name(header: str) -> str:
     """Our name for a column that we know; else its own."""
+    if "signalstrength" in fold(header):
+        return SIGNAL
     own = (name for name, aliases in _OWN_HEADERS.items() if fold(header) in aliases.split(", "))
     known = parse_header(header)
     plain = known.variable and not (known.side or known.unit or known.when is not None)
@@ -87,22 +89,43 @@ def match(table: pd.DataFrame, files: Sequence[File], folder: PurePosixPath) -> 
 
 
 def classes(files: Sequence[File]) -> list[str]:
-    """Each file's class: its folder, at the last depth where there are two; or by ACRIMA's file names."""
+    """Each file's class: by ACRIMA's file names; or its folder, at the depth that names diagnoses, or else at the last
+    where there are two."""
     if all(named := [_ACRIMA.fullmatch(file.path.stem) for file in files]):
         return ["1" if name and name[1] else "0" for name in named]
     folders = [file.path.parts[:-1] for file in files]
     levels = [[(path[depth : depth + 1] or ("",))[0] for path in folders] for depth in range(max(map(len, folders)))]
-    pairs = [level for level in levels if len(Counter(filter(None, level))) == 2]
+    for level in levels[::-1]:
+        found = set(filter(None, level))
+        if 1 < len(found) < 5 and sum(bool(_DIAGNOSIS.search(fold(one))) for one in found) > len(found) / 2:
+            return level
+    pairs = [level for level in levels if len(set(filter(None, level))) == 2]
     splits = {"train", "training", "test", "testing", "val", "valid", "validation", "", *_SIDES}
     return next((level for level in pairs[::-1] if not set(map(fold, level)) <= splits), [""] * len(files))
 
 
 def side(file: File) -> str:
-    """The eye that a file's name gives, if it gives one."""
+    """The eye that a file's name gives, or else its folders', if they give one."""
     named = [word for word in words(re.sub(r"\d+", " ", file.path.stem)) if len(word) > 1]
     initial = re.findall(r"[\d_ -]([lr])$", file.path.stem.lower())  # elsewhere, it may be part of an id
     sides = {_SIDES[word] for word in named + initial if word in _SIDES}
+    sides = sides or {_SIDES[part] for part in map(fold, file.path.parts[:-1]) if len(part) > 1 and part in _SIDES}
     return min(sides) if len(sides) == 1 else ""
+
+
+def likely_patients(names: pd.Series, fewest: int) -> pd.Series:
+    """For images without patient ids. Their folders, if there are as many as a cohort has patients; else their names
+    without the eye, so that 12_OD and 12_OS stay together."""
+    paths = [PurePosixPath(name) for name in names]
+    folders = [tuple(part for part in path.parts[:-1] if fold(part) not in _SIDES) for path in paths]
+    for depth in range(max(map(len, folders), default=0)):  # the first: a patient's folder may hold one for each visit
+        for start in (depth, 0):  # by its name alone if that will do: fellow eyes may lie in different classes
+            if len(set(level := ["/".join(folder[start : depth + 1]) for folder in folders])) >= fewest:
+                return pd.Series(level, names.index)
+    stems = (re.findall(r"\d+|[^\W\d_]+", path.stem.casefold()) for path in paths)
+    bare = ((stem, [word for word in stem if word not in _SIDES]) for stem in stems)
+    keys = (" ".join(rest) if rest and rest != stem else name for name, (stem, rest) in zip(names, bare, strict=True))
+    return pd.Series(keys, names.index)
 
 
 def typed(cells: pd.Series, variable: str, reading: Reading) -> pd.Series:

@@ -50,6 +50,16 @@ def central(marked: np.ndarray) -> np.ndarray:
     return (patches == counts.argmax() + 1) & (counts.max() > 0.1 * (radius < 0.6).sum())
 
 
+def _stray(gaps: np.ndarray) -> np.ndarray:
+    """The largest gap, if it is as large and round as a disc. Filled in, it would hide an off-centre scan."""
+    if not gaps.any():
+        return gaps
+    patches = ndimage.label(gaps)[0]
+    patch = patches == np.bincount(patches[gaps]).argmax()
+    height, width = np.ptp(np.argwhere(patch), axis=0) + 1
+    return patch & (patch.mean() * WIDTH_MM**2 > 0.8) & (0.5 < height / width < 2)
+
+
 def clean(grid: np.ndarray) -> Map:
     """From µm, in which −1 and −2 mark the disc, and 0 or NaN no signal. Without marks, the disc is the central gap."""
     if min(grid.shape) < 32 or max(grid.shape) > 1.1 * min(grid.shape):
@@ -57,6 +67,7 @@ def clean(grid: np.ndarray) -> Map:
     known = (grid > 0) & (grid < 600)
     disc = ((grid == -1) | (grid == -2)) & (polar(*grid.shape)[0] < _DISC_MM + 0.5)
     disc = disc if disc.any() else central(~known)
+    disc = disc if disc.any() else _stray(~known)
     missing = float((~known & ~disc).sum() / (~disc).sum())
     values = np.where(known, grid, 0)
     if missing or grid.shape != (SIDE, SIDE):  # a gap must not pass for thinning
@@ -76,6 +87,9 @@ def _flaw(values: np.ndarray, thickness: np.ndarray, missing: float) -> str:
     blocks = thickness.reshape(20, SIDE // 20, 20, SIDE // 20).mean(axis=(1, 3))[polar(20, 20)[0] > _DISC_MM]
     if blocks.std() <= 0.2 * thickness[polar()[0] > _DISC_MM].std() + 0.01:
         return "It is flat, or noise: it has no nerve fibre bundles."
+    radius = polar()[0]
+    if thickness[radius > 2.7].mean() > 1.1 * thickness[(radius > _DISC_MM) & (radius < 2)].mean():
+        return "It is thicker at its edge than around the disc, as no nerve fibre layer is. Is its scale reversed?"
     return ""
 
 

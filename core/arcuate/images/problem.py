@@ -83,7 +83,9 @@ def prepare(images: ImageSet, request: Request, modality: Modality | None = None
     notes = [f"Left out of {len(images):,} images: {left_out}."] * bool(left_out)
     rows = np.flatnonzero(reason == "")
     pairs = duplicates.copies([images.pixels[row] for row in rows], modality) if len(rows) else np.empty((0, 2), int)
-    patient = duplicates.groups(ids := table["patient_id"].iloc[rows], pairs)
+    ids = table["patient_id"].iloc[rows]
+    owners = ids if ids.notna().any() else labels.likely_patients(table["file"].iloc[rows], MIN_PATIENTS)
+    patient = duplicates.groups(owners, pairs)
     if (patients := len(set(patient))) < MIN_PATIENTS:
         cause = f"There are usable images of {patients} patients, and {MIN_PATIENTS} are the fewest. Add patients."
         raise InputError(
@@ -92,7 +94,12 @@ def prepare(images: ImageSet, request: Request, modality: Modality | None = None
     rule = f"As labelled for each {NOUNS[modality]}."
     y, outcome = read_outcome(values.iloc[rows], rule, patient, False, request.positive)
     if ids.isna().all():
-        notes.append("There are no patient ids. If any patient gave two images, the figures are too hopeful.")
+        joined = owners.duplicated(keep=False).sum()
+        notes.append(
+            "There are no patient ids. "
+            + f"By their folders or names, {joined:,} images were kept with others of one patient. " * bool(joined)
+            + f"If any patient gave two {'other ' * bool(joined)}images, the figures are too hopeful."
+        )
     if len(pairs):
         across = (ids.iloc[pairs[:, 0]].to_numpy() != ids.iloc[pairs[:, 1]].to_numpy()).sum() * ids.notna().all()
         clashing = (y[pairs[:, 0]] != y[pairs[:, 1]]).sum() * (outcome.positive is not None)

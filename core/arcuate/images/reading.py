@@ -138,8 +138,9 @@ def _assemble(
     facts = pd.DataFrame(one.facts for one in read.values())
     is_map, flaw = facts["modality"] == "map", facts["flaw"]
     patient, eye, simulated = column("patient_id"), column("eye"), column("simulated")
-    signal = _signal(cells, is_map, reading)
+    signal, unreadable = _signal(cells, is_map, reading)
     reading.stop_if_stuck()
+    flaw = flaw.mask(unreadable, "Its signal strength cannot be read. Give a number from 0 to 10.")
     weak = signal < maps.MIN_SIGNAL
     flaw = flaw.mask(weak, signal.map(f"Its signal strength is {{:g}}, and the least is {maps.MIN_SIGNAL}.".format))
 
@@ -164,13 +165,16 @@ def _assemble(
     return ImageSet(name, table, cells, pixels, skipped, notes, bool(simulated.eq(1).any()), reading.answers)
 
 
-def _signal(cells: pd.DataFrame, is_map: pd.Series, reading: Reading) -> pd.Series:
-    text = cells.get(labels.SIGNAL, pd.Series("", cells.index, "str")).where(is_map, "")
-    signal = pd.to_numeric(text.str.replace(r"\s*/\s*10$", "", regex=True).str.replace(",", "."), errors="coerce")
+def _signal(cells: pd.DataFrame, is_map: pd.Series, reading: Reading) -> tuple[pd.Series, pd.Series]:
+    """Each map's signal strength; and whether its cell holds something else, such as "<6" or "poor"."""
+    text = cells.get(labels.SIGNAL, pd.Series("", cells.index, "str", labels.SIGNAL)).where(is_map, "")
+    number = text.str.replace(r"\s*(/|(out )?of)\s*10$", "", regex=True).str.replace(",", ".")
+    signal = pd.to_numeric(number, errors="coerce")
+    given = labels.typed(text, "centre", reading).notna()  # as free text, in which N/A and the like are missing
     if (signal > 10).any():
         raise InputError(
             f"Signal strength runs from 0 to 10, and the labels have {signal.max():g}. Rescale or remove it."
         )
-    if unknown := (signal.isna() & is_map).sum():
+    if unknown := (~given & is_map).sum():
         reading.note(f"No signal strength is given for {unknown:,} of the maps, so it was not checked.")
-    return signal.astype(float)
+    return signal.astype(float), given & signal.isna()
