@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from common import empty_home, heading, row, run, seconds
+from common import GRAPE, empty_home, heading, row, run, seconds
 from playwright.sync_api import expect
 
 import browser
@@ -111,6 +111,14 @@ def commands():
     report = ("report", "--patient=SIM-7", f"--out={FOLDER.name}/report.pdf")
     for verb, *rest in (("read",), ("forecast",), ("assess",), ("predict", "iop-reduction"), ("train", TASK), report):
         row(f"`{verb}`", *("{:.1f} ({})".format(*command(verb, *rest, file(size))) for size in SIZES.values()))
+
+
+def analyses():
+    heading("On GRAPE, seconds", "Library", "Command line")
+    grape = api.read(GRAPE)
+    api.leaderboard(file(19), "iop-reduction")
+    for verb in ("lofo", "leaderboard"):
+        row(f"`{verb}`", seconds(partial(getattr(api, verb), grape, "iop-reduction"))[0], command(verb, GRAPE, TASK)[0])
 
 
 def scaling():
@@ -291,4 +299,4 @@ def fuzz():
 
 
 if __name__ == "__main__":
-    run(start, library, commands, scaling, pages, crowd, limits, fuzz)
+    run(start, library, commands, analyses, scaling, pages, crowd, limits, fuzz)

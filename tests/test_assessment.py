@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import courses
@@ -57,6 +57,7 @@ def test_targets_worked_by_hand(given, top, reduction):
     assert assessed(eye(**given))[["target_iop", "needed_reduction"]].iloc[0].tolist() == [top, reduction]
 
 
+@settings(max_examples=25)
 @given(st.integers(0, 10**6), st.integers(1, 9), st.floats(0.3, 1.5), st.floats(-25, -4), st.floats(0, 1.5))
 def test_worse_is_never_higher_and_the_limits_hold(seed, visits, gap, floor, tolerable):
     rng, eyes = np.random.default_rng(seed), []

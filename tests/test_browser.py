@@ -202,6 +202,7 @@ def test_a_promise_then_a_screening_visit(page):
 
 def test_the_ohts_worked_example(page):
     page.get_by_text("Ocular hypertension", exact=True).click()
+    expect(page.get_by_label("Vertical cup")).to_have_count(2)
     settle(page)
     fill(page, "Age", 55)
     for side in (0, 1):

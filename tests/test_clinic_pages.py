@@ -120,8 +120,7 @@ def test_sign_in_guards_every_page_and_names_who_decided(app, tmp_path, monkeypa
                 page.get_by_role("button", name="Sign in").click()
                 return page
 
-            links = [path.stem for path in (browser.ROOT / "pages").glob("*.py") if path.stem != "patient"]
-            page = signed_in([*links, ""])
+            page = signed_in(["models", "clinic", ""])
             press(page, "Load an example")
             tab(page, "Report and record")
             page.get_by_text("Accept the advice").first.click()

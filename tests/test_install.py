@@ -120,6 +120,10 @@ def test_an_installed_copy_runs_the_main_job(source, tmp_path, app):
     )
 
     program = shutil.which("arcuate", path=paths["scripts"])
+    if source == "git":  # the same files by another road
+        (tmp_path / "a.csv").write_text("id,md,iop\na,-3,31")
+        assert "IOP has reached 31" in call(program, "assess", "a.csv")
+        return
     with browser.server(tmp_path / "home", program=[program]) as (url, process):
         listening = {
             c.laddr.ip
@@ -134,13 +138,12 @@ def test_an_installed_copy_runs_the_main_job(source, tmp_path, app):
         page.goto(url)
         browser.press(page, "Load an example")
         expect(page.get_by_text("Target pressure: 9–11 mmHg")).to_be_visible()
-        if source == "wheel":
-            page.get_by_role("tab", name="Predicted IOP fall").click()
-            expect(page.get_by_text("Later readings").first).to_be_visible()
-            page.get_by_role("tab", name="Report and record").click()
-            with page.expect_download():
-                page.get_by_role("button", name="HTML report").click()
-            browser.go(page, "Fields")
-            browser.press(page, "Load the simulated example")
+        page.get_by_role("tab", name="Predicted IOP fall").click()
+        expect(page.get_by_text("Later readings").first).to_be_visible()
+        page.get_by_role("tab", name="Report and record").click()
+        with page.expect_download():
+            page.get_by_role("button", name="HTML report").click()
+        browser.go(page, "Fields")
+        browser.press(page, "Load the simulated example")
         page.close()
     assert all(address.startswith((url, "blob:", "data:")) for address in seen)

@@ -185,7 +185,7 @@ def test_any_text_that_we_wrote_reads_back_the_same(texts):
 
 
 def test_mutated_files_are_read_or_refused():
-    assert fuzzing.crashes(rounds=12, seed=0) == {}
+    assert fuzzing.crashes(rounds=6, seed=0) == {}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The commands for images."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,102 +30,86 @@ Epochs = Annotated[int | None, typer.Option(help="For a network, in place of its
 Weights = Annotated[Path | None, typer.Option(help="A folder with ResNet-18's model.safetensors, to download nothing.")]
 
 
-def _images(folder: Path, scale: str | None, top: float | None, answers: list[str] | None) -> ImageSet:
+def images(folder: Folder, scale: Scale = None, scale_top: ScaleTop = None, answers: Answers = None) -> ImageSet:
     given = options.pairs("--answer", answers)
     with progress_bar("Reading") as progress:
-        images = imaging.read_images(folder, scale=scale, scale_top=top, answers=given, progress=progress)
-    say(image_wording.summary(images), *images.notes, *image_wording.problems(images))
-    return images
+        found = imaging.read_images(folder, scale=scale, scale_top=scale_top, answers=given, progress=progress)
+    say(image_wording.summary(found), *found.notes, *image_wording.problems(found))
+    return found
 
 
-def _model(name: str) -> Model:
-    return as_model(options.model(name), images=True)
+def stored(model: Stored) -> Model:
+    return as_model(options.model(model), images=True)
+
+
+def settings(
+    target: Target = None, positive: Positive = None, seed: Seed = 0, epochs: Epochs = None, weights: Weights = None
+) -> dict[str, Any]:
+    return dict(locals())
+
+
+shared = partial(options.shared, makers=(images, stored, settings))
 
 
 @commands.command()
-def read(folder: Folder, scale: Scale = None, scale_top: ScaleTop = None, answers: Answers = None) -> None:
+@shared
+def read(images: ImageSet) -> None:
     """Print every file, and whether it was read, is too poor to score, or was skipped."""
-    emit(image_wording.listing(_images(folder, scale, scale_top, answers)))
+    emit(image_wording.listing(images))
 
 
 @commands.command()
+@shared
 def train(
-    folder: Folder,
+    images: ImageSet,
+    settings: dict[str, Any],
     model: Annotated[str, typer.Option(help=f"One of {', '.join(MODELS)}.")] = "resnet18",
     out: Annotated[Path | None, typer.Option(help="A folder for the model.")] = None,
-    target: Target = None,
-    positive: Positive = None,
-    seed: Seed = 0,
-    epochs: Epochs = None,
-    weights: Weights = None,
-    scale: Scale = None,
-    scale_top: ScaleTop = None,
-    answers: Answers = None,
 ) -> None:
     """Train and validate a model, and print its card."""
-    images = _images(folder, scale, scale_top, answers)
-    settings: dict[str, Any] = {"target": target, "positive": positive, "seed": seed, "epochs": epochs}
     with progress_bar("Training") as progress:
-        card = imaging.train_images(images, model, **settings, weights=weights, out=out, progress=progress).card
+        card = imaging.train_images(images, model, **settings, out=out, progress=progress).card
     say(wording.provenance(card), tables.baselines_table(card).to_string(index=False), *card.notes)
     say(*wording.cautions(card), *[card.verdict] * card.useful)
     emit(card.model_dump_json(indent=2) + "\n")
 
 
 @commands.command()
+@shared
 def leaderboard(
-    folder: Folder,
+    images: ImageSet,
+    settings: dict[str, Any],
     models: Annotated[str, typer.Option(help="As A,B. The others are compared with the first.")] = ",".join(MODELS),
-    target: Target = None,
-    positive: Positive = None,
-    seed: Seed = 0,
-    epochs: Epochs = None,
-    weights: Weights = None,
-    scale: Scale = None,
-    scale_top: ScaleTop = None,
-    answers: Answers = None,
 ) -> None:
     """Print how the models and the simple measures do on the same folds."""
-    images = _images(folder, scale, scale_top, answers)
-    settings: dict[str, Any] = {"target": target, "positive": positive, "seed": seed, "epochs": epochs}
     with progress_bar("Training each model") as progress:
-        board = imaging.image_leaderboard(images, options.names(models), **settings, weights=weights, progress=progress)
+        board = imaging.image_leaderboard(images, options.names(models), **settings, progress=progress)
     say(board.verdict)
     emit(board.table)
 
 
 @commands.command()
-def predict(
-    model: Stored,
-    folder: Folder,
-    level: options.Level = LEVEL,
-    scale: Scale = None,
-    scale_top: ScaleTop = None,
-    answers: Answers = None,
-) -> None:
+@shared
+def predict(stored: Model, images: ImageSet, level: options.Level = LEVEL) -> None:
     """Print each image's probability and decision, or its prediction and interval."""
-    loaded, images = _model(model), _images(folder, scale, scale_top, answers)
     with progress_bar("Scoring") as progress:
-        table = imaging.predict_images(loaded, images, level=level, progress=progress)
+        table = imaging.predict_images(stored, images, level=level, progress=progress)
     emit(table)
 
 
 @commands.command()
+@shared
 def explain(
-    model: Stored,
-    folder: Folder,
+    stored: Model,
+    images: ImageSet,
     file: Annotated[str | None, typer.Option(help="Which image, when there are several.")] = None,
     out: Annotated[Path | None, typer.Option(help="A PNG file for the image, its occlusion map and Grad-CAM.")] = None,
-    scale: Scale = None,
-    scale_top: ScaleTop = None,
-    answers: Answers = None,
 ) -> None:
     """Print one image's answer, with a map's sectors; and draw its heatmaps."""
     if out and out.suffix.lower() != ".png":
         raise InputError(f"--out names a PNG file, such as why.png, not {quoted(out)}.")
-    loaded = _model(model)
-    found = imaging.explain_image(loaded, _images(folder, scale, scale_top, answers), file)
-    lines = [image_wording.answer(loaded.card, found.answer)]
+    found = imaging.explain_image(stored, images, file)
+    lines = [image_wording.answer(stored.card, found.answer)]
     lines += [found.answer["note"]] * bool(found.occlusion is not None and found.answer["note"])
     say(*lines)
     if out:
@@ -139,27 +124,18 @@ def explain(
 
 
 @commands.command()
-def errors(
-    model: Stored, folder: Folder, scale: Scale = None, scale_top: ScaleTop = None, answers: Answers = None
-) -> None:
+@shared
+def errors(stored: Model, images: ImageSet) -> None:
     """Print the training images that were most wrong when held out."""
-    emit(imaging.image_errors(_model(model), _images(folder, scale, scale_top, answers)))
+    emit(imaging.image_errors(stored, images))
 
 
 @commands.command()
-def validate(
-    model: Stored,
-    folder: Folder,
-    target: Target = None,
-    positive: Positive = None,
-    scale: Scale = None,
-    scale_top: ScaleTop = None,
-    answers: Answers = None,
-) -> None:
+@shared
+def validate(stored: Model, images: ImageSet, target: Target = None, positive: Positive = None) -> None:
     """Print a saved model's figures on another site's labelled images."""
-    loaded, images = _model(model), _images(folder, scale, scale_top, answers)
     with progress_bar("Scoring") as progress:
-        table, notes = imaging.validate_images(loaded, images, target=target, positive=positive, progress=progress)
+        table, notes = imaging.validate_images(stored, images, target=target, positive=positive, progress=progress)
     say(*notes)
     emit(table)
 

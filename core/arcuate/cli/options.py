@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
@@ -120,17 +120,17 @@ def settings(
     return given | {"features": features and names(features), "layers": layers and request.parse_layers(layers)}
 
 
-def shared(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command's parameters that are named after a function above that function's arguments."""
+def shared(
+    command: Callable[..., None], makers: Sequence[Callable[..., Any]] = (model, forecaster, cohort, rules, settings)
+) -> Callable[..., None]:
+    """Give a command's parameters that are named after one of these functions that function's arguments."""
     own = inspect.signature(command).parameters
-    makers: dict[str, Callable[..., Any]] = {
-        maker.__name__: maker for maker in (model, forecaster, cohort, rules, settings)
-    }
-    taken = {name: inspect.signature(makers[name]).parameters for name in own if name in makers}
+    named = {maker.__name__: maker for maker in makers}
+    taken = {name: inspect.signature(named[name]).parameters for name in own if name in named}
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        made = {name: makers[name](**{key: given.pop(key) for key in keys}) for name, keys in taken.items()}
+        made = {name: named[name](**{key: given.pop(key) for key in keys}) for name, keys in taken.items()}
         command(**made, **given)
 
     parameters = [one for name in own for one in (taken[name].values() if name in taken else [own[name]])]

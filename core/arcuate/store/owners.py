@@ -21,7 +21,10 @@ class Owner:
 
 
 def account() -> Owner:
-    return Owner("", getpass.getuser())
+    try:
+        return Owner("", getpass.getuser())
+    except (KeyError, OSError):  # as in a container whose user has no name
+        return Owner("", "unknown")
 
 
 _acting: ContextVar[Owner | None] = ContextVar("owner", default=None)
