@@ -28,7 +28,7 @@ _BY_EYE = ("diagnosis", "baseline_iop", "vcdr", "cct")
 _SHORT = {
     "age": "Age at the last visit (years)",
     "baseline_iop": "Untreated IOP",
-    "vcdr": "Cup/disc",
+    "vcdr": "Vertical C/D",
     "cct": "CCT (µm)",
 }
 _DIAGNOSES = ("POAG", "NTG", "OHT", "SUSPECT", "ANGLE CLOSURE", "SECONDARY")
@@ -50,7 +50,7 @@ def enter_patient(cards: Sequence[Card]) -> Cohort | None:
         st.session_state.setdefault(f"{key}-id", now.name)
         now.name = st.text_input("Patient id, for a report or record", key=f"{key}-id", autocomplete="off").strip()
         for name in PERSONAL:
-            field(name)
+            field(name, short=True)
         given = any(name in own and own[name].notna().any() for own in now.visits.values() for name in _OPTIONAL)
         wide = given or st.toggle("VFI and RNFL", any(name in card_inputs(cards[1:]) for name in _OPTIONAL))
     forms = {}
@@ -63,7 +63,7 @@ def enter_patient(cards: Sequence[Card]) -> Cohort | None:
                 for name in names:
                     levels = _DIAGNOSES if name == "diagnosis" else inputs[name].levels if name in inputs else ()
                     with st.container(width=150 if levels or name in more else 100):
-                        field(name, levels, f"{side}-")
+                        field(name, levels, f"{side}-", short=True)
         # A value that came from a file counts only once it is changed, for the file may have one for each visit.
         keys = {name: name for name in PERSONAL} | {name: f"{side}-{name}" for name in names}
         forms[side] = {name: now.form[key] for name, key in keys.items() if now.form[key] != now.opened.get(key)}
@@ -74,12 +74,12 @@ def card_inputs(cards: Sequence[Card]) -> set[str]:
     return {source_of(entry.name) for card in cards for entry in card.inputs}
 
 
-def field(name: str, levels: Sequence[str] = (), prefix: str = "") -> FormValue:
+def field(name: str, levels: Sequence[str] = (), prefix: str = "", short: bool = False) -> FormValue:
     """One value of this patient's: empty at first, kept across pages, and cleared for a new patient."""
     now, declared = patient(), variable(name)
     key, kept = f"patient-{now.serial}-{prefix}{name}", now.form.get(prefix + name)
     label = declared.title if name in VARIABLES else plain(name)
-    label = _SHORT.get(name, label) if prefix in ("", "OD-", "OS-", "-") else label
+    label = _SHORT.get(name, label) if short else label
     options: list[Any] = list(_YES_NO.values() if declared.kind == "flag" else declared.spellings or levels)
     if isinstance(kept, str) and kept not in options:
         options.append(kept)
