@@ -156,7 +156,13 @@ window.WebSocket = class extends WebSocket {
     const drawn = () => requestAnimationFrame(() => setTimeout(() => window.ended = performance.now()));
     this.addEventListener('message', () => setTimeout(drawn));
   }
-};"""
+};
+let said;
+new MutationObserver(() => {
+  const now = [...document.querySelectorAll('p')].find(one => one.textContent.includes('by age'))?.textContent;
+  if (now != said) requestAnimationFrame(() => setTimeout(() => window.shown = performance.now()));
+  said = now;
+}).observe(document, {subtree: true, childList: true, characterData: true});"""
 
 
 def answered(page, act):
@@ -179,12 +185,14 @@ def until(page, act, locator):
 
 
 def edits(page, ages):
-    """The median time to answer an edit of the example patient."""
+    """For an edit of the example patient, the median time until the answer shows, and until the plots do too."""
     times = []
     for age in ages:
         page.get_by_label("Age at the last visit").fill(str(age))
-        times.append(answered(page, lambda: page.keyboard.press("Enter")))
-    return float(np.median(times))
+        whole = answered(page, lambda: page.keyboard.press("Enter"))
+        times.append((page.evaluate("(window.shown - window.began) / 1000"), whole))
+    assert np.min(times) > 0
+    return np.median(times, axis=0).tolist()
 
 
 def opened(chromium, url):
@@ -270,11 +278,11 @@ def start():
 
 
 def crowd():
-    heading("An edit on the Patient page", "Seconds")
+    heading("An edit on the Patient page, seconds", "To the answer", "To the plots")
     with empty_home() as home, browser.server(home) as (url, _), browser.chromium() as chromium:
         page = opened(chromium, url)
         page.wait_for_timeout(4000)
-        row("Idle", edits(page, range(50, 61)))
+        row("Idle", *edits(page, range(50, 77, 3)))
         trainer, *_ = [opened(chromium, url) for _ in range(9)]
         browser.go(trainer, "Cohort")
         browser.upload(trainer, file(1875))
@@ -284,7 +292,7 @@ def crowd():
         browser.fill(trainer, "Repeats", 500)
         trainer.get_by_role("button", name="Train", exact=True).click()
         expect(trainer.get_by_text("Training and cross-validating")).to_be_visible()
-        row("With ten browsers open, and one training", edits(page, range(61, 72)))
+        row("With ten browsers open, and one training", *edits(page, range(51, 78, 3)))
         expect(trainer.get_by_text("Training and cross-validating")).to_be_visible()
 
 
