@@ -90,6 +90,7 @@ class Course:
         own = np.fmax.reduceat(self.visits.age, np.r_[0, self.last_visit[:-1] + 1])
         return np.where(np.isnan(own), np.r_[own, np.nan][self.visits.fellow[self.last_visit]], own)
 
+    @one_thread()
     def quantiles(self, years: Sequence[float], shares: list[float]) -> np.ndarray:
         """[shares, years after the last visit, eyes]"""
         ahead = np.array(years, dtype=float)[:, None] + self.since[self.measured]
