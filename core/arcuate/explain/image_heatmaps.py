@@ -5,11 +5,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from arcuate.device import one_thread
+from arcuate.device import in_parallel, one_thread
 from arcuate.images.descent import mixed_precision
 from arcuate.images.scorer import Scorer, sides
+from arcuate.progress import Progress, silent
 
 _PATCHES = {1: 7, 3: 4}  # across a map and across a photograph; each overlaps the next by half
+_PARTS = 8  # of the hidden copies, which the cores share
 
 
 @one_thread()
@@ -46,11 +48,14 @@ def occlusion(scorer: Scorer, pixels: np.ndarray) -> np.ndarray:
     else:
         cover = (x * masks).sum(dim=(2, 3), keepdim=True) / masks.sum(dim=(2, 3), keepdim=True)
     hidden = torch.cat([x, torch.lerp(x, cover, masks)])
-    if scorer.network:
+
+    def by_network(some: Tensor, _: Progress) -> np.ndarray:
         with mixed_precision(x.device):
-            output = scorer.output(hidden)
-    else:
-        output = scorer.output(hidden)
+            return scorer.output(some)
+
+    output = (
+        np.hstack(in_parallel(by_network, hidden.chunk(_PARTS), silent)) if scorer.network else scorer.output(hidden)
+    )
     fall = x.new_tensor(output[0] - output[1:]).view(-1, 1, 1, 1)
     cells = functional.adaptive_avg_pool2d((fall * masks).sum(dim=0) / masks.sum(dim=0), steps)
     return _enlarged(cells[None], len(pixels))
