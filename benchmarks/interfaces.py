@@ -204,47 +204,85 @@ def opened(chromium, url):
     return page
 
 
+def link(page, title):
+    return page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click
+
+
+def rerun(page, title):
+    return float(np.median([answered(page, link(page, title)) for _ in range(3)]))
+
+
+def _by_size(found):
+    heading("Page, seconds", *SIZES)
+    for title in found["300"]:
+        row(title, *(found[size][title] for size in SIZES))
+
+
 def pages():
     found = {}
     for size, patients in SIZES.items():
         with empty_home() as home, browser.server(home) as (url, process), browser.chromium() as chromium:
             peak, page, own = watch(process.pid), opened(chromium, url), found.setdefault(size, {})
             page.set_default_timeout(300_000)
-
-            def link(title, page=page):
-                return page.get_by_test_id("stSidebarNav").get_by_text(title, exact=True).click
-
-            link("Cohort")()
+            link(page, "Cohort")()
             upload = page.locator("input[type=file]")
             own["Upload and read"] = until(
                 page, partial(upload.set_input_files, file(patients)), page.get_by_text(" eyes of ")
             )
-            own["Worklist, first"] = until(page, link("Clinic"), page.get_by_text("Eyes: urgent"))
+            own["Worklist, first"] = until(page, link(page, "Clinic"), page.get_by_text("Eyes: urgent"))
             train = page.get_by_role("button", name="Train", exact=True)
-            own["Train page, first"] = until(page, link("Train"), train)
+            own["Train page, first"] = until(page, link(page, "Train"), train)
             own["Train"] = until(page, train.click, page.get_by_text("On new patients"))
-            own["SHAP and its plots"] = until(page, link("Explain"), page.get_by_text("leans most"))
-            for title in (
-                "Patient",
-                "Clinic",
-                "Fields",
-                "Cohort",
-                "Train",
-                "Evaluate",
-                "Explain",
-                "Images",
-                "Thresholds",
-                "Models",
-            ):
+            own["SHAP and its plots"] = until(page, link(page, "Explain"), page.get_by_text("leans most"))
+            for title in ("Patient", "Clinic", "Cohort", "Train", "Evaluate", "Explain", "Models"):
                 browser.go(page, title)
-                own[f"Rerun: {title}"] = float(np.median([answered(page, link(title)) for _ in range(3)]))
+                own[f"Rerun: {title}"] = rerun(page, title)
             browser.go(page, "Cohort")
             own["Explorer, first"] = answered(page, page.get_by_role("tab", name="Explore").click)
-            own["Rerun: explorer"] = answered(page, link("Cohort"))
+            own["Rerun: explorer"] = answered(page, link(page, "Cohort"))
             own["The app's peak MB"] = peak[0]
-    heading("Page, seconds", *SIZES)
-    for title in own:
-        row(title, *(found[size][title] for size in SIZES))
+    _by_size(found)
+
+
+def other_pages():
+    """Those that a table of visits and an IOP model leave empty."""
+    found = {}
+    for size, patients in SIZES.items():
+        fields, eyes = (Path(FOLDER.name, name) for name in ("fields.csv", "eyes.csv"))
+        fields.write_text(write_csv(api.example("fields", patients=patients, seed=2027).frame))
+        eyes.write_text(write_csv(api.example("diagnosis", patients=max(patients, 100), seed=2027).frame))
+        with empty_home() as home, browser.server(home) as (url, process), browser.chromium() as chromium:
+            peak, page, own = watch(process.pid), opened(chromium, url), found.setdefault(size, {})
+            page.set_default_timeout(300_000)
+            text, upload = page.get_by_text, page.locator("input[type=file]").set_input_files
+            train = page.get_by_role("button", name="Train", exact=True)
+            browser.go(page, "Fields")
+            own["Fields: upload, to a patient's verdict"] = until(page, partial(upload, fields), text("Greyscale"))
+            own["Rerun: Fields, one patient"] = rerun(page, "Fields")
+            own["Fields: every eye"] = until(page, text("Every eye", exact=True).click, text("could be judged"))
+            own["Rerun: Fields, every eye"] = rerun(page, "Fields")
+            browser.go(page, "Cohort")
+            until(page, partial(upload, eyes), text("eyes.csv: "))
+            until(page, link(page, "Train"), train)
+            answered(page, page.get_by_test_id("stRadio").get_by_text("Diagnosis", exact=True).click)
+            own["Train a diagnosis model on as many eyes"] = until(page, train.click, text("On new patients"))
+            own["Thresholds, first"] = until(page, link(page, "Thresholds"), text("Missed cases"))
+            own["Rerun: Thresholds"] = rerun(page, "Thresholds")
+            own["The app's peak MB"] = peak[0]
+    _by_size(found)
+
+
+def image_page():
+    heading("Images page, 220 simulated maps", "Seconds")
+    with empty_home() as home, browser.server(home) as (url, _), browser.chromium() as chromium:
+        page = opened(chromium, url)
+        text, train = page.get_by_text, page.get_by_role("button", name="Train", exact=True)
+        browser.go(page, "Images")
+        row("Simulate and read", until(page, text("Use simulated maps").click, text("thickness maps of")))
+        row("Rerun", rerun(page, "Images"))
+        until(page, page.get_by_role("tab", name="Train").click, train)
+        row("Train GlaucomaNet", until(page, train.click, text("On new patients")))
+        row("One image, with heatmaps", answered(page, page.get_by_role("tab", name="One image").click))
 
 
 def start():
@@ -307,4 +345,4 @@ def fuzz():
 
 
 if __name__ == "__main__":
-    run(start, library, commands, analyses, scaling, pages, crowd, limits, fuzz)
+    run(start, library, commands, analyses, scaling, pages, other_pages, image_page, crowd, limits, fuzz)

@@ -39,3 +39,12 @@ def fan(visits: pd.DataFrame, name: str, forecast: pd.DataFrame | None, limit: t
     plot = figure("Years from the last visit", variable(name).title, height=300)
     plot.layout.yaxis.hoverformat = ".1f"
     return plot.add_traces(traces)
+
+
+def share_scale(plots: list[go.Figure]) -> None:
+    """So that the same loss looks as steep in either eye."""
+    values = [value for plot in plots for trace in plot.data for value in trace.y if value is not None]
+    if values:
+        margin = max(0.06 * (max(values) - min(values)), 0.5)
+        for plot in plots:
+            plot.layout.yaxis.range = min(values) - margin, max(values) + margin

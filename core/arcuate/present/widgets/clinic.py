@@ -93,6 +93,8 @@ def trail() -> None:
     if records.empty:
         st.info("No decision is recorded that matches. Decisions are recorded on the Patient page.")
         return
+    if records["simulated"].any():
+        warn("Some of these records are of simulated patients or models: see the Simulated column.")
     st.dataframe(records.drop(columns=DETAIL).head(_SHOWN).rename(columns=_title), hide_index=True, placeholder="")
     st.download_button(
         "Export, with inputs and advice", lambda: write_csv(records), "audit.csv", "text/csv", on_click="ignore"
@@ -100,7 +102,7 @@ def trail() -> None:
 
 
 def _title(name: str) -> str:
-    return name.replace("_", " ").capitalize()
+    return name.replace("_", " ").capitalize().replace("Sds", "SDs")
 
 
 def monitoring() -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from arcuate.errors import InputError
 
@@ -37,6 +38,12 @@ def refusals() -> Iterator[None]:
         yield
     except InputError as error:
         refuse(error)
+
+
+def roomy(key: str) -> DeltaGenerator:
+    """A container whose columns stack on a tablet, where they would cut off a table or crush a plot."""
+    st.html(f"<style>.st-key-{key} > div > .stHorizontalBlock > .stColumn {{min-width: min(24rem, 100%)}}</style>")
+    return st.container(key=key)
 
 
 def chart(figure: go.Figure, key: str) -> None:

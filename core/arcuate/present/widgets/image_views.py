@@ -130,7 +130,7 @@ def all_images(images: api.ImageSet) -> None:
         if "decision" in table:
             counts = table["decision"].value_counts()
             st.info(", ".join(f"{counts.get(one, 0):,} {one}" for one in ("negative", "refer", "positive")) + ".")
-        st.dataframe(table, hide_index=True)
+        st.dataframe(table.rename(columns=str.capitalize), hide_index=True, placeholder="")
         st.download_button("Download as CSV", write_csv(table), "images.csv", "text/csv")
 
 

@@ -18,7 +18,7 @@ from arcuate.present.widgets import (
     patient_record,
     patient_tools,
 )
-from arcuate.present.widgets.display import caption, plain, refusals, warn
+from arcuate.present.widgets.display import caption, plain, refusals, roomy, warn
 from arcuate.present.widgets.patient_state import patient
 from arcuate.store.library import IOP_MODEL
 
@@ -49,7 +49,7 @@ def follow_up() -> None:
     }
     for tab, view in zip(st.tabs(list(views), key="patient-tab", on_change="rerun"), views.values(), strict=True):
         if tab.open:
-            with tab, refusals():
+            with tab, roomy("evidence"), refusals():
                 view(consultation)
 
 

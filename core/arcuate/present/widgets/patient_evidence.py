@@ -43,9 +43,13 @@ def forecasts(consultation: Consultation) -> None:
     name = given[label]
     card = next((head.card for head in model.heads if head.card.outcome.name == name), None)
     bands = None if card is None else consultation.fans if name == "md" else fans(Course(model, cohort, name))
+    plots = []
+    for number, target in enumerate(consultation.table["target_iop"]):
+        limit = {"md": ("Floor", consultation.rules.floor), "iop": ("Target", target)}.get(name)
+        plots.append(forecast.fan(consultation.visits(number), name, bands and bands[number], limit))
+    forecast.share_scale(plots)
     for number, eye in side_by_side(consultation):
-        limit = {"md": ("Floor", consultation.rules.floor), "iop": ("Target", eye["target_iop"])}.get(name)
-        chart(forecast.fan(consultation.visits(number), name, bands and bands[number], limit), f"fan-{eye['eye']}")
+        chart(plots[number], f"fan-{eye['eye']}")
         if name == "md" and pd.notna(eye["line_rate"]):
             caption(
                 f"A plain line through its recent fields changes by {wording.number(eye['line_rate'])} dB a year.",

@@ -11,7 +11,7 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.entry import SIDES, UNNAMED, FormValue, one_patient
 from arcuate.cohort.variables import VARIABLES, variable
 from arcuate.cohort.visits import source_of
-from arcuate.present.widgets.display import plain
+from arcuate.present.widgets.display import plain, roomy
 from arcuate.present.widgets.patient_state import PERSONAL, patient
 
 _HEADINGS = {
@@ -54,7 +54,7 @@ def enter_patient(cards: Sequence[Card]) -> Cohort | None:
         given = any(name in own and own[name].notna().any() for own in now.visits.values() for name in _OPTIONAL)
         wide = given or st.toggle("VFI and RNFL", any(name in card_inputs(cards[1:]) for name in _OPTIONAL))
     forms = {}
-    for column, side in zip(st.columns(len(now.visits)), list(now.visits), strict=True):
+    for column, side in zip(roomy("eye-forms").columns(len(now.visits)), list(now.visits), strict=True):
         with column:
             st.caption(f"{SIDES[side]}: one row a visit. IOP in mmHg; MD in dB, negative when damaged.")
             _visits(side, [name for name in _HEADINGS if wide or name not in _OPTIONAL])
