@@ -37,6 +37,13 @@ def file(patients):
     return path
 
 
+@cache
+def with_points(patients):
+    path = Path(FOLDER.name, f"fields-{patients}.csv")
+    path.write_text(write_csv(api.example("fields", patients=patients, seed=2027).frame))
+    return path
+
+
 def watch(pid):
     """A list whose one entry is kept at the process's peak memory, in MB."""
     peak, process = [0], psutil.Process(pid)
@@ -123,8 +130,9 @@ def analyses():
 
 def scaling():
     heading("Read, assess and export", "Seconds", "Peak MB")
-    for patients in (6250, 62_500):
-        row(f"{patients * 16:,} visits", *command("assess", file(patients)))
+    for what, source in (("visits", file), ("visits with 24-2 points", with_points)):
+        for patients in (6250, 62_500):
+            row(f"{patients * 16:,} {what}", *command("assess", source(patients)))
 
 
 def limits():
@@ -248,8 +256,7 @@ def other_pages():
     """Those that a table of visits and an IOP model leave empty."""
     found = {}
     for size, patients in SIZES.items():
-        fields, eyes = (Path(FOLDER.name, name) for name in ("fields.csv", "eyes.csv"))
-        fields.write_text(write_csv(api.example("fields", patients=patients, seed=2027).frame))
+        fields, eyes = with_points(patients), Path(FOLDER.name, "eyes.csv")
         eyes.write_text(write_csv(api.example("diagnosis", patients=max(patients, 100), seed=2027).frame))
         with empty_home() as home, browser.server(home) as (url, process), browser.chromium() as chromium:
             peak, page, own = watch(process.pid), opened(chromium, url), found.setdefault(size, {})

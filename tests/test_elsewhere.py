@@ -13,6 +13,7 @@ import torch
 
 from arcuate import api
 from arcuate.decide import assessment
+from arcuate.fields.engine import Engine
 from arcuate.store import jobs
 from arcuate.store.owners import account
 from pretend_gpu import PretendGpu
@@ -86,6 +87,8 @@ def test_a_cluster_gives_the_same_results_even_when_a_worker_is_killed(tmp_path,
     from distributed import Client, LocalCluster
 
     monkeypatch.setattr(assessment, "VISITS_AT_ONCE", 100)
+    monkeypatch.setattr(Engine, "visits_at_once", 20)
+    fields = api.example("fields", patients=3)
     clinic, eyes = api.example("clinic", patients=30), api.example("iop-reduction", patients=60)
     options = {
         "features": ["iop", "age"],
@@ -115,12 +118,14 @@ def test_a_cluster_gives_the_same_results_even_when_a_worker_is_killed(tmp_path,
 
         with api.cluster(workers.scheduler_address):
             far_model, far_table = work("there", kill_one)
+            far_fields = api.progression(fields)
         assert len(alive) == 1
         assert any(watcher.run(lambda: "arcuate.decide.assessment" in sys.modules).values())
     assert far_model.card.metrics == model.card.metrics
     for name, array in model.weights.items():
         np.testing.assert_array_equal(far_model.weights[name], array)
     pd.testing.assert_frame_equal(far_table, table)
+    pd.testing.assert_frame_equal(far_fields, api.progression(fields))
 
 
 def test_jobs_give_way_to_a_patients_answer(monkeypatch):

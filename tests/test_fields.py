@@ -2,6 +2,7 @@ import io
 import itertools
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -19,7 +20,7 @@ from arcuate.cohort.grids import NUMBERS, X, Y, point_names
 from arcuate.cohort.write import write_csv
 from arcuate.fields import fitted, has_points, rules, scores
 from arcuate.fields.archetypes import shipped_archetypes
-from arcuate.fields.engine import TorchEngine, engine_for
+from arcuate.fields.engine import Engine, TorchEngine, engine_for
 from arcuate.fields.indices import at
 from arcuate.fields.maps import with_indices
 from arcuate.fields.normals import shipped_normals
@@ -234,6 +235,22 @@ def test_an_eye_is_judged_alone(clinic, results):
     pd.testing.assert_series_equal(verdicts(clinic)["p_value"], results["p_value"])
     alone = api.progression(clinic.frame[clinic.eye_index == 4])
     pd.testing.assert_series_equal(alone.iloc[0], results.iloc[4], check_names=False)
+
+
+@pytest.mark.parametrize("work", ["fields", "field_maps", "progression", "point_trends", "field_forecast", "assess"])
+def test_a_cohort_in_parts_gives_what_it_does_whole(clinic, work, monkeypatch):
+    """Some parts have no points, no age, no dates, or one field an eye."""
+    frame, patient = clinic.frame[:96].copy(), np.arange(96) // 16
+    frame.loc[patient == 1, L] = np.nan
+    frame.loc[patient == 2, "age"] = np.nan
+    frame.loc[patient == 3, "date"] = pd.NaT
+    frame.loc[70, "l9"] = np.nan
+    cohort = replace(clinic, frame=frame[(patient != 5) | (frame["years"] == 0)].reset_index(drop=True))
+    options = {"since": "2001-01-01"} if work == "point_trends" else {}
+    whole = getattr(api, work)(cohort, **options)
+    monkeypatch.setattr(Engine, "visits_at_once", 10)
+    assert len(cohort.parts(10)) == 6
+    pd.testing.assert_frame_equal(getattr(api, work)(cohort, **options), whole)
 
 
 def test_torch_gives_the_same_p_values(clinic, results, monkeypatch):

@@ -20,7 +20,7 @@ _inside: ContextVar[bool] = ContextVar("inside", default=False)
 
 @contextmanager
 def cluster(address: str) -> Iterator[None]:
-    """Within this, repeats, searches and the assessment of large cohorts run on that Dask scheduler's workers.
+    """Within this, repeats, searches and the analysis of large cohorts run on that Dask scheduler's workers.
 
     The cohort's values are sent to them.
     """
@@ -59,6 +59,7 @@ def spread(
 ) -> list[Result]:
     """`progress` hears the mean of the items' shares. Only work marked `far` ever leaves this computer."""
     import joblib
+    from threadpoolctl import threadpool_limits
 
     if far and len(items) > 1 and not _inside.get():
         if _client.get() is not None:
@@ -81,7 +82,8 @@ def spread(
 
     if workers <= 1:
         return [run(index) for index in range(len(items))]
-    return joblib.Parallel(workers, require="sharedmem")(joblib.delayed(run)(index) for index in range(len(items)))
+    with threadpool_limits(1, "blas"):  # every core has work already, and idle BLAS threads spin
+        return joblib.Parallel(workers, require="sharedmem")(joblib.delayed(run)(index) for index in range(len(items)))
 
 
 def _on_cluster(work: Callable[[Item, Progress], Result], items: Sequence[Item], progress: Progress) -> list[Result]:

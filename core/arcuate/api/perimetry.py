@@ -90,7 +90,9 @@ def _series(source: CohortLike, options: FieldOptions) -> Series:
             raise InputError("Normal values from simulated eyes cannot be used for real ones.")
         maps = Maps(cohort, fit_normals(healthy))
     since = _baseline(options.get("since"))
-    return Series(maps, Selection(options.get("reliable_only", False), since, options.get("after_intervention", False)))
+    selection = Selection(options.get("reliable_only", False), since, options.get("after_intervention", False))
+    selection.check(cohort)
+    return Series(maps, selection)
 
 
 def _patterns(given: ArchetypesLike) -> Archetypes:
@@ -100,14 +102,15 @@ def _patterns(given: ArchetypesLike) -> Archetypes:
 def fields(cohort: CohortLike, *, archetypes: ArchetypesLike = None, **options: Unpack[FieldOptions]) -> pd.DataFrame:
     """For each field: `md, psd, vfi, stage, agis, cigts`, the hemifield test, sectors and archetype weights."""
     series, patterns = _series(cohort, options), _patterns(archetypes)
-    table = single.field_table(series.maps, patterns, series.chosen)
+    table = series.in_parts(lambda part, _: single.field_table(part.maps, patterns, part.chosen))
     return marked(table, series.maps.cohort.simulated, patterns.simulated)
 
 
 def field_maps(cohort: CohortLike, **options: Unpack[FieldOptions]) -> pd.DataFrame:
     """For each field, its total and pattern deviations and their probability levels: `td1`, `tdp1`, `pd1`, `pdp1`…"""
     series = _series(cohort, options)
-    return marked(single.map_table(series.maps, series.chosen), series.maps.cohort.simulated)
+    table = series.in_parts(lambda part, _: single.map_table(part.maps, part.chosen))
+    return marked(table, series.maps.cohort.simulated)
 
 
 def progression(
@@ -121,13 +124,14 @@ def progression(
     """For each eye: our verdict `progressing` and its `p_value`, `md_slope`, `poplr_p`, and each classical rule."""
     check_level(level)
     series, patterns = _series(cohort, options), _patterns(archetypes)
-    return marked(eye_table(series, patterns, level, progress), series.maps.cohort.simulated, patterns.simulated)
+    table = series.in_parts(lambda part, report: eye_table(part, patterns, level, report), progress)
+    return marked(table, series.maps.cohort.simulated, patterns.simulated)
 
 
 def point_trends(cohort: CohortLike, **options: Unpack[FieldOptions]) -> pd.DataFrame:
     """For each eye and `point`: its `slope`, one-sided `p_value`, and on how many fields in a row it was worse."""
     series = _series(cohort, options)
-    return marked(point_table(series), series.maps.cohort.simulated)
+    return marked(series.in_parts(lambda part, _: point_table(part)), series.maps.cohort.simulated)
 
 
 def field_forecast(
@@ -144,7 +148,8 @@ def field_forecast(
     if not 0 < len(ahead) <= 20 or not all(0 <= year <= forecast.MAX_YEARS for year in ahead):
         raise InputError(f"A field's forecast is for 1 to 20 times, each from 0 to {forecast.MAX_YEARS} years ahead.")
     series = _series(cohort, options)
-    return marked(forecast.forecast_table(series, ahead, level, progress), series.maps.cohort.simulated)
+    table = series.in_parts(lambda part, report: forecast.forecast_table(part, ahead, level, report), progress)
+    return marked(table, series.maps.cohort.simulated)
 
 
 def fit_archetypes(cohort: CohortLike, count: int = COUNT, *, seed: int = 0, progress: Progress = silent) -> Archetypes:

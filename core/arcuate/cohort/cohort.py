@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, Self
 
 import numpy as np
@@ -98,8 +99,16 @@ class Cohort:
             )
         return self.take(rows)
 
-    def take(self, rows: np.ndarray) -> Self:
-        refused = {name: np.flatnonzero(np.isin(rows, own)) for name, own in self.refused.items()}
+    def parts(self, visits: int) -> list[Self]:
+        """Runs of whole patients, of about so many visits each."""
+        if len(self.frame) <= visits:
+            return [self]
+        patient = pd.factorize(self.frame["patient_id"])[0]
+        starts = np.unique(np.searchsorted(patient, patient[::visits]))
+        return [self.take(slice(*ends)) for ends in pairwise([*starts, len(patient)])]
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        refused = {name: np.flatnonzero(np.isin(self.frame.index[rows], own)) for name, own in self.refused.items()}
         return replace(self, frame=self.frame.iloc[rows].reset_index(drop=True), refused=refused, findings=())
 
     def column(self, name: str) -> str:

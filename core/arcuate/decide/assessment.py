@@ -33,12 +33,9 @@ def assess(course: Course, rules: Rules, level: float, progress: Progress = sile
     cohort, model = course.cohort, course.model
     if not (cohort.has("md") or cohort.has("iop") or has_points(cohort)):
         raise InputError("An assessment needs MD or IOP. Add an 'md' or an 'iop' column, or correct the mapping.")
-    if len(cohort.frame) <= VISITS_AT_ONCE:
+    if len(parts := cohort.parts(VISITS_AT_ONCE)) == 1:
         with one_thread():
             return _assess(course, rules, level)
-    patient = pd.factorize(cohort.frame["patient_id"])[0]
-    starts = np.unique(np.searchsorted(patient, patient[::VISITS_AT_ONCE]))
-    parts = [cohort.take(rows) for rows in np.split(np.arange(len(patient)), starts[1:])]
     tables = in_parallel(lambda part, _: _assess(Course(model, part), rules, level), parts, progress, far=True)
     return pd.concat(tables, ignore_index=True)
 

@@ -12,7 +12,7 @@ _MANY_EYES = 10_000  # with fewer, the CPU has finished before torch has loaded 
 class Engine:
     """numpy, on few enough orders at a time to stay in the cache."""
 
-    name, orders_at_once = "CPU", 4096
+    name, orders_at_once, visits_at_once = "CPU", 4096, 8000
 
     def running(self) -> AbstractContextManager:
         return nullcontext()
@@ -35,7 +35,7 @@ class Engine:
 
 
 class TorchEngine(Engine):
-    orders_at_once = 400_000
+    orders_at_once, visits_at_once = 400_000, 100_000
 
     def __init__(self) -> None:
         from arcuate.device import best_device

@@ -146,4 +146,4 @@ def forecast_table(series: Series, years: Sequence[float], level: float, progres
         done += len(batch.eyes)
     empty = dict.fromkeys(("years", "point", "td", "lower", "upper"), np.nan)
     table = pd.concat([*parts, pd.DataFrame({"eye_index": np.flatnonzero(without)} | empty)]).astype({"point": "Int64"})
-    return series.by_eye(table.assign(note=notes.astype(str)[table["eye_index"]]))
+    return series.by_eye(table.assign(note=pd.array(notes, "str")[table["eye_index"].to_numpy()]))

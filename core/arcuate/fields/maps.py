@@ -10,6 +10,7 @@ from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.grids import NUMBERS, point_names
 from arcuate.cohort.variables import BLIND_SPOT_G1
 from arcuate.fields import hemifield, indices, point_columns
+from arcuate.fields.engine import NUMPY
 from arcuate.fields.normals import TYPICAL_AGE, Normals, shipped_normals
 
 RELIABLE = {"false_positives": 15, "false_negatives": 33, "fixation_losses": 20}  # percent, at most
@@ -171,8 +172,14 @@ def _first(theirs: np.ndarray, ours: np.ndarray) -> np.ndarray:
 
 def with_indices(cohort: Cohort) -> Cohort:
     """The cohort with `md`, `psd` and `vfi` from its 24-2 points, at the visits that lack the device's."""
-    if not {"l1", "td1"} & set(cohort.frame) or not (maps := Maps(cohort)).mapped.any():
+    if not {"l1", "td1"} & set(cohort.frame):
         return cohort
+    filled = pd.concat([_indices(Maps(part)) for part in cohort.parts(NUMPY.visits_at_once)], ignore_index=True)
+    if not filled.pop("mapped").any():
+        return cohort
+    return replace(cohort, frame=pd.concat([cohort.frame.drop(columns=list(filled), errors="ignore"), filled], axis=1))
+
+
+def _indices(maps: Maps) -> pd.DataFrame:
     filled = {name: _first(maps.column(name), getattr(maps, name).round(2)) for name in ("md", "psd", "vfi")}
-    frame = pd.concat([cohort.frame.drop(columns=list(filled), errors="ignore"), pd.DataFrame(filled)], axis=1)
-    return replace(cohort, frame=frame)
+    return pd.DataFrame(filled | {"mapped": maps.mapped})

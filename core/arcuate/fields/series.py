@@ -1,7 +1,7 @@
 """Each eye's fields in time: which count, and batches of eyes whose series have one shape."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
@@ -9,10 +9,13 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.grids import NUMBERS
 from arcuate.errors import InputError
-from arcuate.fields.engine import Engine, engine_for
+from arcuate.fields.engine import NUMPY, Engine, engine_for
 from arcuate.fields.maps import Maps
+from arcuate.parallel import spread
+from arcuate.progress import Progress, silent
 
 MAX_FIELDS = 200
 _BATCH = 256
@@ -28,17 +31,22 @@ class Selection:
     since: pd.Timestamp | float | None = None  # the new baseline: a date, or years since the first visit
     after_intervention: bool = False
 
+    @property
+    def _clock(self) -> str:
+        return "date" if isinstance(self.since, pd.Timestamp) else "years"
+
+    def check(self, cohort: Cohort) -> None:
+        if self.since is not None and not cohort.has(self._clock):
+            raise InputError(f"A new baseline given as {self._clock} needs a '{self._clock}' for each visit.")
+        if self.after_intervention and "intervention" not in cohort.frame:
+            raise InputError("There is no 'intervention' column to start from. Give the new baseline's date.")
+
     def rows(self, maps: Maps) -> np.ndarray:
         frame, eye = maps.cohort.frame, maps.cohort.eye_index
         chosen = maps.unreliable != 1 if self.reliable_only else np.ones(len(frame), bool)
         if self.since is not None:
-            clock = "date" if isinstance(self.since, pd.Timestamp) else "years"
-            if not maps.cohort.has(clock):
-                raise InputError(f"A new baseline given as {clock} needs a '{clock}' for each visit.")
-            chosen &= (frame[clock] >= self.since).to_numpy()
+            chosen &= (frame[self._clock] >= self.since).to_numpy()
         if self.after_intervention:
-            if "intervention" not in frame:
-                raise InputError("There is no 'intervention' column to start from. Give the new baseline's date.")
             # A field on the day of an operation was taken before it.
             chosen &= ~frame["intervention"].eq(1)[::-1].groupby(eye[::-1]).cummax()[::-1].to_numpy()
         return chosen
@@ -67,6 +75,19 @@ class Batch:
 class Series:
     maps: Maps
     selection: Selection = Selection()
+    engine: Engine = NUMPY
+
+    def in_parts(self, work: Callable[["Series", Progress], pd.DataFrame], progress: Progress = silent) -> pd.DataFrame:
+        """A table of the whole cohort, made some patients at a time: on every core, and in little memory."""
+        cohort, normals, selection = self.maps.cohort, self.maps.normals, self.selection
+        engine = engine_for(len(cohort.eyes))
+
+        def one(part: Cohort, report: Progress) -> pd.DataFrame:
+            return work(Series(Maps(part, normals), selection, engine), report)
+
+        if len(parts := cohort.parts(engine.visits_at_once)) == 1:
+            return one(cohort, progress)
+        return pd.concat(spread(one, parts, progress, threads=engine is NUMPY, far=True), ignore_index=True)
 
     @cached_property
     def chosen(self) -> np.ndarray:
@@ -127,7 +148,7 @@ class Series:
 
     def batches(self) -> Iterator[Batch]:
         """Eyes that cannot be followed are in none, and their note says why."""
-        maps, engine = self.maps, engine_for(len(self.notes))
+        maps, engine = self.maps, self.engine
         latest = np.zeros(len(self.notes), int)
         np.maximum.at(latest, maps.cohort.eye_index[self.chosen], np.flatnonzero(self.chosen))
         for (_, dated, kind, used), members in self._plan[0].items():

@@ -103,4 +103,4 @@ def for_each_eye(
 def verdicts(cohort: Cohort) -> pd.DataFrame:
     """For each of `cohort.eyes`: `progressing` (1, 0, or NaN if it cannot be judged), `p_value`, `unconfirmed` (1 for
     a large loss that the verdict does not confirm), `fields` and `note`."""
-    return for_each_eye(Series(Maps(cohort)), COLUMNS | {"note": str}, judge)
+    return Series(Maps(cohort)).in_parts(lambda part, _: for_each_eye(part, COLUMNS | {"note": str}, judge))
