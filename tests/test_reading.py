@@ -310,3 +310,15 @@ def test_kims_lost_signs_are_found(kim):
         *((row, "MD") for row in (19, 295, 368, 369)),
         (487, "PSD"),
     ]
+
+
+@pytest.mark.parametrize("zeros", [".0", ".00", ",0", ",00"])
+def test_codes_saved_with_decimals(zeros, tmp_path):
+    text = "id;eye;sex;glaucoma;treated;iop\na;OD;1#;1#;0#;21#\nb;OD;2#;0#;2#;14#\nc;OS;2#;1#;1#;17#\n"
+    (path := tmp_path / "eyes.csv").write_text(text.replace("#", zeros))
+    frame = api.read(path, answers={"sex.2": "F"}).frame
+    assert frame[["sex", "glaucoma", "treated", "iop"]].to_numpy().tolist() == [
+        ["M", 1, 0, 21],
+        ["F", 0, 1, 14],
+        ["F", 1, 1, 17],
+    ]

@@ -1,5 +1,7 @@
 """Type a column of text by its variable. A refused number becomes REFUSED until the cohort is assembled."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow
@@ -34,7 +36,8 @@ _MISSING = [
     "missing",
 ]
 MISSING_CODES = [-9999, -999, -99, -9, -1, 0, 99, 999, 9999]
-_DROPS = r"^[2-6]$|prost|olol|zolamide|onidine|pilocarp|sudil|xalatan|lumigan|travatan|cosopt|alphagan|azopt"
+_ZEROS = re.compile(r"[.,]0+$")  # a code saved with decimals, as SPSS saves it
+_DROPS = r"^[2-6](?:[.,]0+)?$|prost|olol|zolamide|onidine|pilocarp|sudil|xalatan|lumigan|travatan|cosopt|alphagan|azopt"
 _STOPPED = r"\b(?:no|not|off|ex|was)\b|stop|ceased|discont|allerg|intol|previous"
 _DECIMAL = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d{1,2})?"
 
@@ -62,7 +65,7 @@ def parse_column(cells: pd.Series, header: Header, reading: Reading) -> pd.Serie
             else _one_case(present)
         )
     else:
-        values = _one_case(present.str.replace(r"^(\d+)\.0$", r"\1", regex=True))
+        values = _one_case(present.str.replace(r"^(\d+)[.,]0$", r"\1", regex=True))
     return values.reindex(cells.index)
 
 
@@ -156,7 +159,7 @@ def _spell(text: pd.Series, entry: Variable) -> tuple[pd.Series, dict[str, str]]
     """The cells' levels, NaN where unknown; and the folded form of each distinct cell."""
     known = {fold(word): level for level, words in entry.spellings.items() for word in [level, *words.split(",")]}
     known.pop("", None)
-    folded = {cell: cell.removesuffix(".0") if cell[0] in "-+0123456789" else fold(cell) for cell in text.unique()}
+    folded = {cell: _ZEROS.sub("", cell) if cell[0] in "-+0123456789" else fold(cell) for cell in text.unique()}
     return text.map({cell: known.get(word) for cell, word in folded.items()}), folded
 
 
