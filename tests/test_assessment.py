@@ -8,6 +8,7 @@ import courses
 from arcuate import api
 from arcuate.cohort.entry import added, editable, one_patient
 from arcuate.decide.consultation import worklist
+from arcuate.present import advice
 
 
 def eye(md=(-3.0,), name="a", gap=1.0, **more):
@@ -138,9 +139,43 @@ def test_no_doubt_is_left_as_routine(last, priority, words):
     assert words in row["urgent_reason"] + row["note"]
 
 
-def test_an_untreated_eye_or_a_high_pressure_is_not_reassured():
-    from arcuate.present import advice
+@pytest.mark.parametrize(
+    ("md", "fp", "priority"),
+    [([-2, -2, -1.8], [40, 45, 50], 3), ([-2, -2, -2, -1], [0, 0, 0, 30], 3), ([-2, -2, -2, -7], [0, 0, 0, 30], 2)],
+)
+def test_an_unreliable_latest_field_is_repeated_and_reassures_nobody(md, fp, priority):
+    row = assessed(eye(md, gap=0.5, fp=fp, iop=14, treated=1)).iloc[0]
+    assert (row["priority"], row["forecast_hopeful"]) == (priority, 1)
+    assert row["next_test_months"] <= 3
+    assert "under 1%" not in str(advice.answers(row, api.Rules()))
+    earlier = assessed(eye([-1, -2, -2, -2], fp=[30, 0, 0, 0], iop=14, treated=1)).iloc[0]
+    assert (earlier["priority"], earlier["forecast_hopeful"]) == (4, 0)
 
+
+def test_a_field_long_overdue_is_dated_from_the_last_field():
+    rows = [f"a,OD,{year}-01-15,14,-2" for year in (2018, 2019, 2020)]
+    due = api.assess("\n".join(["id,eye,date,iop,md", *rows]).encode())["next_test_date"][0]
+    row = api.assess("\n".join(["id,eye,date,iop,md", *rows, "a,OD,2025-11-10,14,"]).encode()).iloc[0]
+    assert (row["priority"], row["next_test_months"]) == (3, 0)
+    assert abs(row["next_test_date"] - due).days <= 16  # times are in whole months
+    assert "70 months" in row["note"]
+
+
+def test_an_eye_of_unknown_stage_is_neither_early_nor_at_target():
+    said = advice.answers(api.assess(b"id,eye,iop,treated\na,OD,14,1").iloc[0], api.Rules())[2]
+    assert said.value == "17 mmHg at most"
+    assert "Early" not in said.detail
+    assert "at target" not in said.detail
+
+
+def test_a_worsening_eye_is_promised_no_recovery(shared):
+    row = api.assess(shared / "suny_iu" / "vfpwgSunyiu24d2.csv").set_index("eye").loc["OS"]
+    assert row["worsening"]
+    assert row["md_5y"] > row["md"]
+    assert advice.answers(row, api.Rules())[1].value.endswith("or worse")
+
+
+def test_an_untreated_eye_or_a_high_pressure_is_not_reassured():
     for given_ in ({"iop": 26}, {"iop": 18, "treated": 0}):
         row = assessed(eye([-1.0] * 6, **given_)).iloc[0]
         outlook = advice.answers(row, api.Rules())[1]

@@ -136,7 +136,9 @@ def test_sign_in_guards_every_page_and_names_who_decided(app, tmp_path, monkeypa
 def test_a_tablet_shows_every_column_of_the_visits(page):
     press(page, "Load an example")
     expect(page.locator(".stPlotlyChart .main-svg").first).to_be_visible()
-    ranges = page.locator(".js-plotly-plot").evaluate_all("plots => plots.map(plot => plot.layout.yaxis.range)")
+    ranges = page.locator(".js-plotly-plot").evaluate_all(
+        "plots => plots.map(({layout}) => [layout.xaxis.range, layout.yaxis.range])"
+    )
     assert len(ranges) == 2
     assert ranges[0] == ranges[1]
     page.set_viewport_size({"width": 820, "height": 1100})

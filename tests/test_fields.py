@@ -357,10 +357,27 @@ def test_without_ages_or_dates():
     assert eye[["md_slope", "plr", "years"]].isna().all()
 
 
+def test_a_field_with_many_false_positives_hides_nothing():
+    td = np.vstack([worsening(7, 6), np.zeros(52)])
+    frame = table(td, fp=[2] * 7 + [40], age=60 + np.arange(8) / 2, iop=14, treated=1)
+    for work in (api.progression, api.point_trends, api.field_forecast):
+        pd.testing.assert_frame_equal(*(work(own).drop(columns="note", errors="ignore") for own in (frame, frame[:7])))
+    assert "Unreliable fields left out: 1" in api.progression(frame)["note"][0]
+    assert api.progression(frame.assign(fp=40))["fields"][0] == len(api.fields(frame)) == 8
+    names = ["stage", "target_iop", "worsening", "points_p", "priority"]
+    with_it, without = (api.assess(own)[names].iloc[0].tolist() for own in (frame, frame[:7]))
+    assert with_it == without
+    assert (with_it[0], with_it[2]) == ("moderate", 1)
+    assert api.assess(frame)["md"][0] > -6  # so the stage is the points'
+    assert "no defect" not in latest_field(api.read(frame), 0)[1]
+    fallen = table(np.vstack([worsening(5, 0), np.full(52, -9)]), fp=[2] * 5 + [40])
+    assert api.progression(fallen)["unconfirmed"][0] == 1
+
+
 def test_a_new_baseline_and_unreliable_tests():
     td = np.vstack([worsening(6, 5), worsening(6, 0, seed=4) - 14 * ARCUATE])
     dates = pd.date_range("2015-01-01", periods=12, freq="6MS")
-    frame = table(td, date=dates, intervention=[0] * 5 + [1] + [0] * 6, fp=[0] * 11 + [30]).drop(columns="years")
+    frame = table(td, date=dates, intervention=[0] * 5 + [1] + [0] * 6, fn=[0] * 11 + [40]).drop(columns="years")
     whole, later = api.progression(frame).iloc[0], api.progression(frame[6:])
     assert (whole["progressing"], later["progressing"][0]) == (1, 0)
     assert "new baseline" in whole["note"]

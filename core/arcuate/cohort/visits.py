@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from arcuate.cohort.cohort import Cohort
-from arcuate.cohort.variables import Variable, variable
+from arcuate.cohort.variables import MOST_FALSE_POSITIVES, Variable, variable
 
 SERIES = ("md", "psd", "vfi", "rnfl", "iop")
 SERIES_LENGTH = 3
@@ -193,3 +193,10 @@ def window_years(cohort: Cohort, window: Window) -> np.ndarray:
     starts, ends, full = window.bounds(cohort)
     years = cohort.frame["years"].to_numpy() if cohort.has("years") else np.full(len(cohort.frame), np.nan)
     return np.where(full, years[ends] - years[starts], np.nan)
+
+
+def trusted(fields: np.ndarray, false_positives: np.ndarray, eye: np.ndarray) -> np.ndarray:
+    """Which of these visits' fields are followed. One with too many false positives can hide a loss, so it counts only
+    in an eye that has no other."""
+    sound = fields & ~(false_positives > MOST_FALSE_POSITIVES)
+    return sound | (fields & (np.bincount(eye, sound) == 0)[eye])

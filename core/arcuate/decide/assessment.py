@@ -56,11 +56,14 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
     excluded = np.any([which for which, _ in outside], axis=0)
     well = (stage == target.HYPERTENSION) & kinds["healthy"] & ~(iop > HIGH_IOP)
 
-    sudden = np.zeros(eyes, bool) if points is None else points["unconfirmed"].to_numpy(dtype=float) == 1
+    points_fell = np.zeros(eyes, bool) if points is None else points["unconfirmed"].to_numpy(dtype=float) == 1
+    sudden = points_fell | course.worse_though_unreliable
     table = _progression(course, level, points)
     others = _other_losses(course)
     table.loc[np.any([sudden, *(which for which, _ in others)], axis=0) & table["worsening"].eq(0), "course"] = POSSIBLY
-    goal = target.targets(course, stage, kinds["normal_tension"], rules).mask(pd.Series(excluded | well), axis=0)
+    goal = target.targets(course, stage, unstaged, kinds["normal_tension"], rules).mask(
+        pd.Series(excluded | well), axis=0
+    )
     above = np.fmax(iop, pressure["dense_mean"].to_numpy()) > goal["target_iop"].to_numpy()
     fast = table["risk_fast"].ge(0.5).to_numpy() | (losing & (slope <= FAST_LOSS))
     fast |= np.isfinite(course.steep) & (course.loss <= _COLLAPSE)
@@ -86,6 +89,9 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
             (urgent, rules.soonest_test, "There is an urgent finding. Act on it now; this is only the next field."),
         ],
     ).mask(pd.Series(excluded), axis=0)
+    due, tests["next_test_months"] = tests["next_test_months"], tests["next_test_months"].clip(lower=0)
+    stale, outlook = np.round(course.since * 12) > rules.latest_test, _outlook(course, rules, level)
+    recovers = (worsening | sudden) & (outlook[f"md_{YEARS}y"].to_numpy() > course.latest)
 
     notes: Remarks = [
         *outside,
@@ -113,11 +119,17 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
             "laser or surgery.",
         ),
         *others,
-        (sudden, "" if points is None else points["note"].to_numpy(dtype=object)[sudden]),
+        (points_fell, "" if points is None else points["note"].to_numpy(dtype=object)[points_fell]),
+        each(stale, "Its last field that counts was {:.0f} months before the last visit.", course.since * 12),
+        (
+            recovers & ~course.doubted,
+            "The forecast takes part of the latest loss for noise. If that loss holds, the forecast is too hopeful.",
+        ),
         *course.remarks(),
     ]
     unchecked = np.isnan(iop + course.latest) | excluded | kinds["unknown"] | pressure["iop_age"].gt(1).to_numpy()
-    unchecked |= course.doubted | course.lucky | course.incomplete
+    doubtful = course.doubted | course.lucky | course.incomplete | course.unreliable
+    unchecked |= doubtful | stale
     concern = [
         urgent,
         worsening | fast | sudden | table["rate_upper"].lt(0).to_numpy(),
@@ -131,15 +143,11 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
     }
     shown = pressure.drop(columns=["iop_peak", "iop_age", "in_future", "held_down", "last_known_untreated"])
     words = {"urgent_reason": join(flags, eyes), "note": join(notes, eyes)}
-    outlook = _outlook(course, rules, level).assign(
-        forecast_hopeful=(hopeful | np.isfinite(course.steep) | course.doubted | course.lucky | course.incomplete) * 1
-    )
+    outlook["forecast_hopeful"] = (hopeful | np.isfinite(course.steep) | doubtful | recovers | sudden) * 1
     whole = pd.concat([cohort.eyes.assign(**about), table, outlook, shown, goal, tests], axis=1).assign(**words)
     if "date" in cohort.frame:
-        due = cohort.frame["date"].to_numpy()[course.last_visit] + pd.to_timedelta(
-            tests["next_test_months"] * DAYS_A_YEAR / 12, "D"
-        )
-        whole["next_test_date"] = due.dt.floor("D")
+        day = cohort.frame["date"].to_numpy()[course.last_visit] + pd.to_timedelta(due * DAYS_A_YEAR / 12, "D")
+        whole["next_test_date"] = day.dt.floor("D")
     return whole.fillna({"target_reason": "", "next_test_reason": ""})
 
 
@@ -170,6 +178,7 @@ def _progression(course: Course, level: float, points: pd.DataFrame | None) -> p
         | {"worsening": sure.astype(int), "points_p": p_value, "fields": course.fields, "md": course.latest}
         | {"rate": rate, "rate_lower": lower, "rate_upper": upper, "risk_fast": fast}
         | {"rate_understated": (course.doubted | (np.isfinite(course.steep) & (fast < 0.5))).astype(int)}
+        | {"latest_unreliable": course.unreliable.astype(int)}
         | {"line_rate": slope, "line_shows_loss": losing.astype(int)}
     )
 

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from arcuate.cohort.cohort import LOST_VISIT, Cohort
-from arcuate.cohort.variables import variable
+from arcuate.cohort.variables import MOST_FALSE_POSITIVES, variable
 from arcuate.cohort.visits import Window, refused_eyes
 from arcuate.decide.pressures import HIGH_IOP, pressures
 from arcuate.decide.scope import LOST_VISIT_NOTE, Remarks, append, beyond, each, join, outside_training
 from arcuate.device import one_thread
 from arcuate.errors import InputError
 from arcuate.forecast.joint import Filtered, Forecaster
-from arcuate.forecast.series import HORIZON, MOST_FALSE_POSITIVES, Series, Visits
+from arcuate.forecast.series import HORIZON, Series, Visits
 from arcuate.forecast.trend import LEAST_FIELDS, RECENT_YEARS, Lines, Rates
 from arcuate.model import Model
 
@@ -146,6 +146,24 @@ class Course:
         return self.spread(self.recent.values[self.recent.last] - self.recent.values[self.recent.first])
 
     @cached_property
+    def _last_test(self) -> np.ndarray:
+        """The row of each measured eye's latest field, whether it counts or not."""
+        rows = np.flatnonzero(self.visits.unreliable | np.isfinite(self.visits.values[self.name]))
+        return rows[np.searchsorted(rows, self.last_visit[self.measured], side="right") - 1]
+
+    @cached_property
+    def unreliable(self) -> np.ndarray:
+        """Whether the latest field has too many false positives."""
+        return self.spread(self.visits.unreliable[self._last_test]) == 1
+
+    @cached_property
+    def worse_though_unreliable(self) -> np.ndarray:
+        """Whether that field shows a large loss all the same, which false positives cannot explain."""
+        if not self.unreliable.any():
+            return self.unreliable
+        return self.spread(self.cohort.frame[self.name].to_numpy()[self._last_test]) - self.latest <= _LARGE_LOSS
+
+    @cached_property
     def incomplete(self) -> np.ndarray:
         """Whether a visit, an MD or an IOP was left out, or a visit lies in the future."""
         left_out = [refused_eyes(self.cohort, name) for name in (LOST_VISIT, "md", "iop")]
@@ -206,6 +224,8 @@ class Course:
                 f"Fields with over {MOST_FALSE_POSITIVES}% false positives look too good, and count only if there "
                 "is no other.",
             ),
+            (self.unreliable, "The latest field is one: repeat it."),
+            (self.worse_though_unreliable, "Even so, it is much worse than the last that counts."),
             (
                 self.pressure["in_future"].to_numpy(),
                 "A visit is dated in the future, and is taken as the latest. Check its year.",

@@ -31,7 +31,10 @@ def baselines(course: Course) -> np.ndarray:
 
 
 def next_tests(course: Course, rules: Rules, limits: list[tuple[np.ndarray, int, str]]) -> pd.DataFrame:
-    """Months from the last visit. `limits` are the caller's: which eyes, at most how many months, and why."""
+    """Months from the last visit, negative if it was due before.
+
+    `limits` are the caller's: which eyes, at most how many months, and why.
+    """
     series, months = course.series, np.arange(rules.soonest_test, rules.latest_test + 1)
     event, ahead = baselines(course) - EVENT, months[:, None] / 12
     elapsed = series.years[series.last] - series.years[series.first]
@@ -54,6 +57,7 @@ def next_tests(course: Course, rules: Rules, limits: list[tuple[np.ndarray, int,
         ),
         (course.doubted, rules.soonest_test, "The latest field is much worse than expected: repeat it."),
         (course.lucky, rules.soonest_test, "The latest field is much better than those before: repeat it."),
+        (course.unreliable, rules.soonest_test, "The latest field has too many false positives: repeat it."),
         (course.incomplete, CLOSELY, "Some of its visits could not be read as they are."),
         *limits,
     ]:
@@ -61,4 +65,4 @@ def next_tests(course: Course, rules: Rules, limits: list[tuple[np.ndarray, int,
         interval[sooner], reason[sooner] = max(most, rules.soonest_test), why
     left = np.nan_to_num(interval - np.round(course.since * 12))
     reason[left <= 0], reason[course.fields == 0] = "The next field is due already.", "There is no field yet."
-    return pd.DataFrame({"next_test_months": left.clip(0), "next_test_reason": reason})
+    return pd.DataFrame({"next_test_months": left, "next_test_reason": reason})

@@ -12,6 +12,7 @@ from arcuate.decide.rules import LOWEST_TARGET, STAGES, Rules
 from arcuate.decide.scope import Remarks, each, join
 from arcuate.fields import has_points, scores
 from arcuate.fields.maps import Maps
+from arcuate.fields.series import Series
 
 HYPERTENSION, EARLY, ADVANCED = 0, 1, 3  # places in STAGES
 MODERATE_MD, ADVANCED_MD = -6.0, -12.0  # dB
@@ -25,7 +26,7 @@ SCENARIO_YEARS = 5
 def _by_points(cohort: Cohort) -> np.ndarray:
     """Hodapp, Parrish and Anderson's stage where there are 24-2 points: the milder of the last two fields'."""
     found = np.full(len(cohort.eyes), EARLY)
-    if has_points(cohort) and (rows := np.flatnonzero((maps := Maps(cohort)).mapped)).size:
+    if has_points(cohort) and (rows := np.flatnonzero((maps := Maps(cohort)).mapped & Series(maps).followed)).size:
         names = scores.stage(maps.md[rows], maps.sensitivity[rows], maps.pdp[rows], np.ones(len(rows), bool))
         each_field = pd.Series(EARLY + (names == "moderate") + 2 * (names == "severe"), cohort.eye_index[rows])
         confirmed = each_field.groupby(level=0).tail(2).groupby(level=0).min()
@@ -45,7 +46,9 @@ def stages(course: Course, cup: np.ndarray, psd: np.ndarray, suspect: np.ndarray
     )
 
 
-def targets(course: Course, stage: np.ndarray, normal_tension: np.ndarray, rules: Rules) -> pd.DataFrame:
+def targets(
+    course: Course, stage: np.ndarray, unstaged: np.ndarray, normal_tension: np.ndarray, rules: Rules
+) -> pd.DataFrame:
     ceiling, untreated = np.array(rules.ceilings)[stage], course.pressure["untreated_iop"].to_numpy()
     percent = np.maximum(np.array(rules.reductions)[stage], rules.normal_tension_reduction * normal_tension)
     reduced = np.floor(untreated * (100 - percent) / 100 + 1e-9)
@@ -69,7 +72,7 @@ def targets(course: Course, stage: np.ndarray, normal_tension: np.ndarray, rules
     crosses, known, everyone = tighten & (slope < to_floor), np.isfinite(untreated), np.ones(len(stage), bool)
     status, name = course.pressure["treated"].to_numpy(), np.array([one.capitalize() for one in STAGES])[stage]
     reasons: Remarks = [
-        each(everyone, "{}: at most {} mmHg.", name, ceiling),
+        each(everyone, "{}: at most {} mmHg.", np.where(unstaged, "Whatever the stage", name), ceiling),
         each(known, "At least {}% below the untreated {:.3g}: at most {:.0f}.", percent, untreated, reduced),
         (~known & (status == 1), "The untreated pressure is unknown, so no reduction from it is asked."),
         (~known & (status != 1), "No reading is marked as untreated. If one was, say so: the target may be lower."),

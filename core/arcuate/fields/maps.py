@@ -8,12 +8,12 @@ import pandas as pd
 
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.grids import NUMBERS, point_names
-from arcuate.cohort.variables import BLIND_SPOT_G1
+from arcuate.cohort.variables import BLIND_SPOT_G1, MOST_FALSE_POSITIVES
 from arcuate.fields import hemifield, indices, point_columns
 from arcuate.fields.engine import NUMPY
 from arcuate.fields.normals import TYPICAL_AGE, Normals, shipped_normals
 
-RELIABLE = {"false_positives": 15, "false_negatives": 33, "fixation_losses": 20}  # percent, at most
+RELIABLE = {"false_positives": MOST_FALSE_POSITIVES, "false_negatives": 33, "fixation_losses": 20}  # %, at most
 NO_AGE = "There is no age, so sensitivities cannot be compared with normal."
 OTHER_GRID = "This is not a 24-2, so only what needs no map of the points is given."
 _EXTRAPOLATED = 10  # years beyond the healthy eyes' ages

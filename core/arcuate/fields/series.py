@@ -11,6 +11,7 @@ import pandas as pd
 
 from arcuate.cohort.cohort import Cohort
 from arcuate.cohort.grids import NUMBERS
+from arcuate.cohort.visits import trusted
 from arcuate.errors import InputError
 from arcuate.fields.engine import NUMPY, Engine, engine_for
 from arcuate.fields.maps import Maps
@@ -60,7 +61,7 @@ class Batch:
     time: np.ndarray  # [eyes, fields], years; where `dated` is false, visits are taken as half a year apart
     deviation: np.ndarray  # [eyes, fields, points], free of normal ageing
     normal: np.ndarray  # [eyes, 1, points]; added to `deviation`, it gives sensitivity at the eye's mean age
-    later: np.ndarray  # [eyes, points], the sensitivities of a latest field that is not whole; else NaN
+    later: np.ndarray  # [eyes, points], the sensitivities of a latest field that is not followed; else NaN
     dated: bool
     standard: bool  # the points are the 24-2's
     mapped: bool  # and `deviation` is total deviation
@@ -91,8 +92,13 @@ class Series:
 
     @cached_property
     def chosen(self) -> np.ndarray:
-        """Which visits have a field that counts."""
+        """Which visits have a field that was asked for."""
         return self.selection.rows(self.maps) & self.maps.tested
+
+    @cached_property
+    def followed(self) -> np.ndarray:
+        """Those that a series is made of."""
+        return trusted(self.chosen, self.maps.column("false_positives"), self.maps.cohort.eye_index)
 
     @cached_property
     def _time(self) -> tuple[np.ndarray, np.ndarray]:
@@ -108,10 +114,10 @@ class Series:
         standard, other = ~np.isnan(maps.sensitivity[:, 0]), ~np.isnan(maps.other)
         kinds = {_MAPPED: maps.mapped, _WITHOUT_AGE: standard, _OTHER_GRID: other.any(axis=1)}
         treated = maps.column("intervention") == 1
-        set_aside = replace(self.selection, reliable_only=False).rows(maps) & maps.tested & ~self.chosen
+        set_aside = replace(self.selection, reliable_only=False).rows(maps) & maps.tested & ~self.followed
         groups, notes = defaultdict(list), []
         for own in np.split(np.arange(len(time)), np.flatnonzero(np.diff(maps.cohort.eye_index)) + 1):
-            tested = own[self.chosen[own]]
+            tested = own[self.followed[own]]
             kind = next((k for k, whole in kinds.items() if whole[tested].any()), _MAPPED)
             rows = tested[kinds[kind][tested]]
             said = []

@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from arcuate.cohort.cohort import Cohort
-from arcuate.cohort.variables import DAYS_A_YEAR
-from arcuate.cohort.visits import SERIES
+from arcuate.cohort.variables import DAYS_A_YEAR, MOST_FALSE_POSITIVES
+from arcuate.cohort.visits import SERIES, trusted
 from arcuate.errors import InputError
 
 HORIZON = (0.5, 5.5)  # years ahead that forecasts are validated for
-MOST_FALSE_POSITIVES = 15  # percent
 _SAME_VISIT = 0.02  # years
 
 
@@ -109,7 +108,7 @@ class Visits:
         changed = (np.diff(eye) > 0) | (np.abs(np.diff(treated)) == 1) | (column["intervention"][:-1] == 1)
         regime = np.r_[0, changed.cumsum()]
         unreliable = (column["false_positives"] > MOST_FALSE_POSITIVES) & np.isfinite(column["md"])
-        spare = unreliable & (np.bincount(eye, np.isfinite(column["md"]) & ~unreliable) > 0)[eye]
+        spare = unreliable & ~trusted(np.isfinite(column["md"]), column["false_positives"], eye)
         values = {name: np.where(spare & (name in ("md", "psd", "vfi")), np.nan, column[name]) for name in SERIES}
         return cls(eye, fellow[eye], years, clock, column["age"], regime, unreliable, values)
 

@@ -40,7 +40,8 @@ def _course(eye: pd.Series) -> tuple[str, str]:
     points = "" if pd.isna(eye["points_p"]) else f" Judged point by point, p = {eye['points_p']:.2g}."
     if not eye["fields"]:
         return _COURSES[eye["course"]] if points else NONE, f"No MD is given.{points}"
-    fast = f"Chance of losing over 1 dB a year: {_at_least(eye['risk_fast'], eye['rate_understated'])}."
+    hopeful = eye["rate_understated"] or eye["latest_unreliable"]
+    fast = f"Chance of losing over 1 dB a year: {_at_least(eye['risk_fast'], hopeful)}."
     fast += " Its latest fields are partly taken for noise; if they hold, the loss is faster." * eye["rate_understated"]
     if pd.isna(eye["line_rate"]):
         return _COURSES[eye["course"]], f"A rate takes three fields, and it has {eye['fields']}."
@@ -73,10 +74,9 @@ def _target(eye: pd.Series) -> tuple[str, str]:
         return "None given", ""
     low, top, more = eye[["target_low", "target_iop", "needed_reduction"]]
     value = f"{top:g} mmHg" if low == top else f"{low:g}–{top:g} mmHg"
+    enough = "at target" if eye["stage"] else "whether that is low enough depends on the stage"
     now = (
-        ""
-        if pd.isna(more)
-        else f"Latest IOP {eye['iop']:.3g}: " + (f"lower it by {more:g} or more. " if more else "at target. ")
+        "" if pd.isna(more) else f"Latest IOP {eye['iop']:.3g}: {f'lower it by {more:g} or more' if more else enough}. "
     )
     if not more and eye["dense_mean"] > top:
         now = f"Latest IOP {eye['iop']:.3g}, but the mean of its frequent readings is above target. "

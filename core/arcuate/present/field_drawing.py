@@ -1,4 +1,4 @@
-"""An eye's latest field, for the report."""
+"""An eye's latest field that counts, for the report."""
 
 import numpy as np
 from reportlab.graphics.shapes import Circle, Drawing, Group, Line, Rect, String
@@ -9,6 +9,7 @@ from arcuate.cohort.grids import X, Y
 from arcuate.fields.archetypes import shipped_archetypes
 from arcuate.fields.indices import SEVERE_MD
 from arcuate.fields.maps import Maps
+from arcuate.fields.series import Series
 from arcuate.fields.single import field_table
 from arcuate.present import field_look, field_wording
 
@@ -26,7 +27,7 @@ def latest_field(cohort: Cohort, eye: int, width: float = 240, font: str = "Helv
     None when the eye has no whole 24-2. Where loss is too severe for pattern deviation, total deviation is drawn.
     """
     maps = Maps(cohort)
-    rows = np.flatnonzero(maps.mapped & (cohort.eye_index == eye))
+    rows = np.flatnonzero(maps.mapped & Series(maps).followed & (cohort.eye_index == eye))
     if not len(rows):
         return None
     row, sign = rows[-1], field_look.across(cohort.eyes["eye"].iloc[eye])

@@ -17,7 +17,9 @@ FORECAST = (
     "nothing of IOP, and has been tested mainly on synthetic eyes, up to 3.5 years ahead."
 )
 UNRELIABLE = (
-    "Unreliable: " + ", or ".join(f"{name.replace('_', ' ')} over {most}%" for name, most in RELIABLE.items()) + "."
+    "Unreliable: "
+    + ", or ".join(f"{name.replace('_', ' ')} over {most}%" for name, most in RELIABLE.items())
+    + ". False positives can hide a loss, so such a test is always left out of a series that has others."
 )
 CRITERIA = {"hpa": "Hodapp-Parrish-Anderson", "foster": "Foster", "ukgts": "UKGTS", "logts": "LoGTS", "kang": "Kang"}
 
@@ -48,7 +50,7 @@ def verdict(eye: pd.Series) -> str:
 
 def summary(field: pd.Series) -> str:
     """One row of the table of fields, in a line."""
-    stage = field["stage"] if field["stage"] == "no defect" else f"{field['stage']} loss"
+    stage = field["stage"] if field["stage"] == "no defect" else f"{field['stage']} loss on this field alone"
     return (
         f"{when(field)}: MD {number(field['md'])} dB, PSD {number(field['psd'])} dB, VFI {field['vfi']:.0f}%; {stage}; "
         f"hemifield test {field['ght']}."

@@ -41,16 +41,23 @@ def _font() -> ttfonts.TTFont:
     return font
 
 
-def _chart(title: str, visits: pd.DataFrame, name: str, marks: list[float], fan: pd.DataFrame | None) -> Drawing:
+def _extent(consultation: Consultation, name: str) -> tuple[float, float, float]:
+    """The lowest and highest value to draw, and the first year: the same for both eyes."""
+    visits = pd.concat(map(consultation.visits, consultation.table.index))
+    if name == "md":
+        more = [consultation.rules.floor, *pd.concat(consultation.fans)[["lower", "upper"]].to_numpy().ravel()]
+    else:
+        more = consultation.table["target_iop"].tolist()
+    values = np.r_[visits[name], more] / 5
+    return 5 * np.floor(np.nanmin(values) - 0.1), 5 * np.ceil(np.nanmax(values) + 0.1), min(visits["before"].min(), -1)
+
+
+def _chart(title: str, consultation: Consultation, eye: int, name: str, marks: list[float]) -> Drawing:
     """A measure against years from the last visit, with dashed lines at `marks` and at changes of treatment."""
+    visits, fan = consultation.visits(eye), consultation.fans[eye] if name == "md" else None
     height = 135 if fan is not None else 90
     drawing, seen = Drawing(_WIDTH, height), visits.dropna(subset=name)
-    values = [*seen[name], *marks, *([] if fan is None else [*fan["lower"], *fan["upper"]])]
-    low, high, start = (
-        5 * np.floor(min(values) / 5 - 0.1),
-        5 * np.ceil(max(values) / 5 + 0.1),
-        min(visits["before"].min(), -1),
-    )
+    low, high, start = _extent(consultation, name)
 
     def at(years: object, value: object) -> list[float]:
         x, y = np.interp(years, [start - 0.2, 5], [22, _WIDTH - 6]), np.interp(value, [low, high], [22, height - 14])  # type: ignore[call-overload]
@@ -88,10 +95,10 @@ def _eyes(consultation: Consultation) -> list[_Eye]:
         visits, drawings = consultation.visits(number), []
         if eye["fields"]:
             title = "MD (dB), forecast with 50% and 90% bands, and the floor"
-            drawings.append(_chart(title, visits, "md", [consultation.rules.floor], consultation.fans[number]))
+            drawings.append(_chart(title, consultation, number, "md", [consultation.rules.floor]))
         if "iop" in visits and visits["iop"].notna().any():
             title = "IOP (mmHg) and target; upright lines are treatment changes"
-            drawings.append(_chart(title, visits, "iop", eye[["target_iop"]].dropna().tolist(), None))
+            drawings.append(_chart(title, consultation, number, "iop", eye[["target_iop"]].dropna().tolist()))
         last = visits["date"].max() if "date" in visits else pd.NaT
         facts = [SIDES[eye["eye"]], eye["stage"], "" if pd.isna(last) else f"last visit {last:%d %b %Y}"]
         notes = list(filter(None, [advice.dense_readings(eye), eye["note"]]))

@@ -43,8 +43,8 @@ def fan(visits: pd.DataFrame, name: str, forecast: pd.DataFrame | None, limit: t
 
 def share_scale(plots: list[go.Figure]) -> None:
     """So that the same loss looks as steep in either eye."""
-    values = [value for plot in plots for trace in plot.data for value in trace.y if value is not None]
-    if values:
-        margin = max(0.06 * (max(values) - min(values)), 0.5)
-        for plot in plots:
-            plot.layout.yaxis.range = min(values) - margin, max(values) + margin
+    for axis in "xy":
+        values = [value for plot in plots for trace in plot.data for value in trace[axis] if value is not None]
+        margin = max(0.04 * (max(values, default=0) - min(values, default=0)), 0.2)
+        for plot in plots * bool(values):
+            plot.layout[f"{axis}axis"].range = min(values) - margin, max(values) + margin

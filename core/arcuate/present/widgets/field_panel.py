@@ -10,6 +10,7 @@ from arcuate.cohort.entry import SIDES
 from arcuate.fields.archetypes import Archetypes, shipped_archetypes
 from arcuate.fields.indices import SEVERE_MD
 from arcuate.fields.maps import Maps
+from arcuate.fields.series import Series
 from arcuate.present import field_tables, field_wording
 from arcuate.present.figures import field_maps, field_trends
 from arcuate.present.widgets.display import caption, chart, plain, warn
@@ -139,6 +140,7 @@ def _change(maps: Maps, fields: pd.DataFrame, result: pd.Series, side: str, arch
         interval = span(result["md_slope_lower"], result["md_slope_upper"], 2)
         st.markdown(f"MD changes by **{number(result['md_slope'], 2)} dB a year** (90% interval {interval}).")
     shown = maps.mapped if maps.mapped.any() else fields["mean_sensitivity"].notna().to_numpy()
+    shown = shown & Series(maps).followed
     if shown.sum() < 2 or np.ptp(time[shown]) == 0:
         return caption("Change needs two whole fields, at different times.")
     series = {"md": ("MD (dB)", 8), "vfi": ("VFI (%)", 25)} if maps.mapped.any() else {}
@@ -182,7 +184,7 @@ def _forecast(maps: Maps, side: str) -> None:
     warn(table["note"].iloc[0])
     if table["td"].isna().all():
         return None
-    last = np.flatnonzero(maps.mapped)[-1]
+    last = np.flatnonzero(maps.mapped & Series(maps).followed)[-1]
     normal = maps.sensitivity[last] - maps.td[last] + years * maps.normals.ageing
     titles = {"lower": "Each point at its worst", "td": "Expected", "upper": "Each point at its best"}
     plots = [field_maps.greyscale(table[name].to_numpy() + normal, side, title) for name, title in titles.items()]
