@@ -148,6 +148,7 @@ def test_an_unreliable_latest_field_is_repeated_and_reassures_nobody(md, fp, pri
     assert (row["priority"], row["forecast_hopeful"]) == (priority, 1)
     assert row["next_test_months"] <= 3
     assert "under 1%" not in str(advice.answers(row, api.Rules()))
+    assert b"probabilityDecimal" not in api.report(api.consult(eye(md, fp=fp)), "json")
     earlier = assessed(eye([-1, -2, -2, -2], fp=[30, 0, 0, 0], iop=14, treated=1)).iloc[0]
     assert (earlier["priority"], earlier["forecast_hopeful"]) == (4, 0)
 

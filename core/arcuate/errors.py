@@ -1,6 +1,10 @@
 """What the library raises when the cause lies with the input, not with Arcuate."""
 
-from collections.abc import Sequence
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 
@@ -29,6 +33,18 @@ class AmbiguousInputError(InputError):
                 for question in self.questions
             )
         )
+
+
+@contextmanager
+def unzipping(refusal: InputError, *others: type[Exception]) -> Iterator[None]:
+    """Raise `refusal` for any of the ways in which a damaged or locked zip fails."""
+    failures = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError, *others)
+    try:
+        yield
+    except InputError:
+        raise
+    except failures as error:
+        raise refusal from error
 
 
 def quoted(text: object) -> str:

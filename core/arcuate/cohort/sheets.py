@@ -4,14 +4,13 @@ import csv
 import io
 import re
 import zipfile
-import zlib
 from dataclasses import dataclass
 
 import pandas as pd
 
 from arcuate.cohort.binary import read_binary
 from arcuate.cohort.limits import check_shape, check_unpacked
-from arcuate.errors import InputError, quoted
+from arcuate.errors import InputError, quoted, unzipping
 
 _ZIP, _OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
@@ -67,7 +66,8 @@ def _check_extent(archive: zipfile.ZipFile) -> None:
 def _read_workbook(data: bytes, name: str) -> list[Sheet]:
     from python_calamine import CalamineError
 
-    try:
+    damaged = InputError(f"{quoted(name)} is damaged, locked by a password, or not a workbook. {_ADVICE}")
+    with unzipping(damaged, CalamineError):
         if data.startswith(_ZIP):
             archive = zipfile.ZipFile(io.BytesIO(data))
             check_unpacked(sum(part.file_size for part in archive.infolist()), name)
@@ -75,8 +75,6 @@ def _read_workbook(data: bytes, name: str) -> list[Sheet]:
         grids = pd.read_excel(
             io.BytesIO(data), sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
         )
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, UnicodeError) as error:
-        raise InputError(f"{quoted(name)} is damaged, locked by a password, or not a workbook. {_ADVICE}") from error
     return [_sheet(title, grid, "a workbook") for title, grid in grids.items()]
 
 

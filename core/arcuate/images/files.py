@@ -3,7 +3,6 @@
 import io
 import os
 import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
-from arcuate.errors import InputError, quoted
+from arcuate.errors import InputError, quoted, unzipping
 
 MAX_FILES = 20_000
 MAX_FILE_BYTES = 200 * 2**20
@@ -33,10 +32,8 @@ class File:
     def read(self) -> bytes:
         if self.size > MAX_FILE_BYTES:
             raise InputError(f"It is over the limit of {MAX_FILE_BYTES // 2**20} MB for one file.")
-        try:
+        with unzipping(InputError("It cannot be opened: it is damaged, locked or gone.")):
             return self.fetch()
-        except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-            raise InputError("It cannot be opened: it is damaged, locked or gone.") from error
 
 
 @contextmanager
@@ -75,10 +72,8 @@ def _listed(source: Source, stack: ExitStack) -> Iterator[File]:
 
 
 def _zipped(content: Path | io.BytesIO, name: str, stack: ExitStack, prefix: str) -> Iterator[File]:
-    try:
+    with unzipping(InputError(f"{quoted(name)} is damaged or is not a zip file. Zip the folder again.")):
         archive = stack.enter_context(zipfile.ZipFile(content))
-    except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
-        raise InputError(f"{quoted(name)} is damaged or is not a zip file. Zip the folder again.") from error
     entries = {entry.filename.replace("\\", "/"): entry for entry in archive.infolist() if not entry.is_dir()}
     if sum(entry.file_size for entry in entries.values()) > MAX_UNPACKED_BYTES:
         raise InputError(f"{quoted(name)} unpacks to over {MAX_UNPACKED_BYTES // 2**30} GB, which is the limit.")

@@ -36,12 +36,15 @@ def _at_least(risk: float, hopeful: bool) -> str:
     return percent(risk) if not hopeful or risk > 0.99 else f"{percent(risk)} or more" if risk >= 0.1 else "unknown"
 
 
+def rate_in_doubt(eye: pd.Series) -> bool:
+    return bool(eye["rate_understated"] or eye["latest_unreliable"])
+
+
 def _course(eye: pd.Series) -> tuple[str, str]:
     points = "" if pd.isna(eye["points_p"]) else f" Judged point by point, p = {eye['points_p']:.2g}."
     if not eye["fields"]:
         return _COURSES[eye["course"]] if points else NONE, f"No MD is given.{points}"
-    hopeful = eye["rate_understated"] or eye["latest_unreliable"]
-    fast = f"Chance of losing over 1 dB a year: {_at_least(eye['risk_fast'], hopeful)}."
+    fast = f"Chance of losing over 1 dB a year: {_at_least(eye['risk_fast'], rate_in_doubt(eye))}."
     fast += " Its latest fields are partly taken for noise; if they hold, the loss is faster." * eye["rate_understated"]
     if pd.isna(eye["line_rate"]):
         return _COURSES[eye["course"]], f"A rate takes three fields, and it has {eye['fields']}."

@@ -90,7 +90,7 @@ def _advice(eye: pd.Series, rules: Rules, small: str) -> Iterator[Json]:
         "status": "preliminary",
         "code": {"text": f"{side}: glaucoma progression"},
         "note": [{"text": f"{one.question} {one.value}. {one.detail}".strip()} for one in (course, outlook)] + notes,
-    } | ({"prediction": risks} if pd.notna(eye["line_rate"]) else {})
+    } | ({"prediction": risks} if pd.notna(eye["line_rate"]) and not advice.rate_in_doubt(eye) else {})
     if pd.notna(eye["target_iop"]):
         bounds = {"low": _quantity(eye["target_low"], "mmHg"), "high": _quantity(eye["target_iop"], "mmHg")}
         yield {

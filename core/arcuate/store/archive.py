@@ -2,13 +2,12 @@
 
 import io
 import zipfile
-import zlib
 from dataclasses import replace
 
 import numpy as np
 
 from arcuate.card import Card, ScoreGroup
-from arcuate.errors import InputError, quoted
+from arcuate.errors import InputError, quoted, unzipping
 from arcuate.model import Model
 from arcuate.store.format import damaged, pack, unpack
 
@@ -47,13 +46,10 @@ def export_model(model: Model) -> bytes:
 
 
 def open_archive(data: bytes, name: str) -> Model:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"{quoted(name)} unpacks to over {MAX_BYTES // 2**20} MB, which no model does.")
-            model = replace(unpack(archive.read, name), scores=None)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        raise damaged(name, "it is not a zip file from Export") from error
+    with unzipping(damaged(name, "it is not a zip file from Export")), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
+            raise InputError(f"{quoted(name)} unpacks to over {MAX_BYTES // 2**20} MB, which no model does.")
+        model = replace(unpack(archive.read, name), scores=None)
     try:
         works = all(np.isfinite(_trial(head)).all() for head in model.heads)
     except (KeyError, IndexError, RuntimeError, ValueError):

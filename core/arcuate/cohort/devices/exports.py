@@ -2,7 +2,6 @@
 
 import io
 import zipfile
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -18,7 +17,7 @@ from arcuate.cohort.limits import check_size
 from arcuate.cohort.points import FEWEST_POINTS
 from arcuate.cohort.sheets import frame_sheet
 from arcuate.cohort.variables import BLIND_SPOT_24_2, DAYS_A_YEAR, MAX_GRID_POINTS
-from arcuate.errors import InputError, quoted
+from arcuate.errors import InputError, quoted, unzipping
 
 _FORMATS: dict[str, tuple[Callable[[bytes], bool], Callable[[bytes], list[Any]], Callable[[Any], Exam]]] = {
     "DICOM": (dicom.is_dicom, lambda data: [data], dicom.exam),
@@ -39,18 +38,16 @@ def open_export(data: bytes, name: str) -> Table | None:
         return _tests([data], name)
     if not data.startswith(b"PK\x03\x04"):
         return None
-    try:
+    with unzipping(
+        InputError(f"{quoted(name)} is damaged or cut short. Save the workbook, or zip the exports, again.")
+    ):
         archive = zipfile.ZipFile(io.BytesIO(data))
-    except zipfile.BadZipFile:
-        return None
     if _WORKBOOK & set(archive.namelist()) or any(part.startswith("xl/") for part in archive.namelist()):
         return None
     members = [member for member in archive.infolist() if not member.is_dir() and not _hidden(Path(member.filename))]
     check_size(sum(member.file_size for member in members), name)
-    try:
+    with unzipping(InputError(f"{quoted(name)} is damaged or locked by a password. Zip the exports again.")):
         return _tests(map(archive.read, members), name)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        raise InputError(f"{quoted(name)} is damaged or locked by a password. Zip the exports again.") from error
 
 
 def open_folder(folder: Path, name: str) -> Table:
