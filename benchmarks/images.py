@@ -18,10 +18,12 @@ from sklearn.svm import SVC
 from torch.nn import functional
 
 from arcuate import api
-from arcuate.images import descent, networks, pretrained, views
+from arcuate.device import one_thread
+from arcuate.images import descent, fitting, networks, pretrained, views
 from arcuate.images.collection import MODELS
 from arcuate.images.photographs import examine
 from arcuate.images.problem import prepare
+from arcuate.progress import silent
 from arcuate.request import Request
 
 TASK, CPU = Request(task="images"), torch.device("cpu")
@@ -167,6 +169,10 @@ def folds(plain_epochs=2):
         tested = np.isfinite(outputs)
         aucs = [roc_auc_score(problem.y[tested], one[tested]) for one in (model.scores["score"], outputs)]
         row(MODELS[name], ours, plain, plain / ours, *(["", ""] if plain_epochs and name != "svm" else aucs))
+        if name == "svm":
+            with one_thread():
+                ours = seconds(partial(fitting.fit, problem, name, None, silent), 3)[0]
+            row("SVM, only the folds, final model and calibration", ours, plain, plain / ours, *aucs)
 
 
 def folds_with_auc():

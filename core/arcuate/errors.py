@@ -38,12 +38,12 @@ class AmbiguousInputError(InputError):
 @contextmanager
 def unzipping(refusal: InputError, *others: type[Exception]) -> Iterator[None]:
     """Raise `refusal` for any of the ways in which a damaged or locked zip fails."""
-    failures = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError, *others)
+    failures = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
     try:
         yield
     except InputError:
         raise
-    except failures as error:
+    except failures + others as error:
         raise refusal from error
 
 

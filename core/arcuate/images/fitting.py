@@ -76,8 +76,8 @@ def _typical(problem: Problem) -> np.ndarray:
     rows = rows[np.unique(problem.patient[rows], return_index=True)[1]]
     if problem.modality == "photograph":  # it stands in for a photograph in trials, and in nothing else
         return np.full_like(problem.pixels[0], 128)
-    images = problem.pixels[rows]
-    return images.sum(axis=0, dtype=np.float32) / (images > 0).sum(axis=0, dtype=np.float32).clip(min=1)
+    images = torch.from_numpy(problem.pixels[rows]).float()
+    return (images.sum(dim=0) / images.sign_().sum(dim=0).clamp(min=1)).numpy()
 
 
 def _calibrated(problem: Problem, raw: np.ndarray, weights: Arrays, epochs: int | None) -> Fit:

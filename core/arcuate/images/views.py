@@ -14,7 +14,7 @@ def planes(pixels: np.ndarray, side: int, device: torch.device) -> Tensor:
     """Maps [n, H, W] or photographs [n, H, W, 3] -> [n, channels, side, side], in µm or from 0 to 1."""
     parts = []
     for start in range(0, len(pixels), 64):
-        x = torch.from_numpy(pixels[start : start + 64].astype(np.float32)).to(device)
+        x = torch.from_numpy(pixels[start : start + 64].copy()).to(device).float()  # numpy is slow at half precision
         x = x[:, None] if x.ndim == 3 else x.permute(0, 3, 1, 2) / 255
         parts.append(functional.interpolate(x, side, mode="bilinear", antialias=True))
     return torch.cat(parts)
