@@ -7,6 +7,7 @@ from pathlib import Path
 TIMINGS = [
     "interfaces.py",
     "peers.py",
+    "cutoffs.py slider",
     "clinic.py speed",
     "fields.py scale peer_speed",
     "images.py folds one_image memory",

@@ -135,6 +135,13 @@ def scaling():
             row(f"{patients * 16:,} {what}", *command("assess", source(patients)))
 
 
+def repeats():
+    heading("The progression paper's protocol", "Seconds", "Peak MB")
+    (path := Path(FOLDER.name, "paper.csv")).write_text(write_csv(api.example("progression").frame))
+    for count in (200, 10_000):
+        row(f"{count:,} repeats", *command("train", path, "--task=progression", "--recipe=paper", f"--repeats={count}"))
+
+
 def limits():
     heading("Past a limit", "Seconds to refuse", "Peak MB")
     path, packed = Path(FOLDER.name, "large"), io.BytesIO()
@@ -352,4 +359,4 @@ def fuzz():
 
 
 if __name__ == "__main__":
-    run(start, library, commands, analyses, scaling, pages, other_pages, image_page, crowd, limits, fuzz)
+    run(start, library, commands, analyses, scaling, repeats, pages, other_pages, image_page, crowd, limits, fuzz)
