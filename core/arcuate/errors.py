@@ -1,8 +1,5 @@
 """What the library raises when the cause lies with the input, not with Arcuate."""
 
-import lzma
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -36,14 +33,13 @@ class AmbiguousInputError(InputError):
 
 
 @contextmanager
-def unzipping(refusal: InputError, *others: type[Exception]) -> Iterator[None]:
+def unzipping(refusal: InputError) -> Iterator[None]:
     """Raise `refusal` for any of the ways in which a damaged or locked zip fails."""
-    failures = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
     try:
         yield
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    except failures + others as error:
+    except Exception as error:  # zipfile, each decompressor and the workbook reader raise their own
         raise refusal from error
 
 

@@ -64,10 +64,7 @@ def _check_extent(archive: zipfile.ZipFile) -> None:
 
 
 def _read_workbook(data: bytes, name: str) -> list[Sheet]:
-    from python_calamine import CalamineError
-
-    damaged = InputError(f"{quoted(name)} is damaged, locked by a password, or not a workbook. {_ADVICE}")
-    with unzipping(damaged, CalamineError):
+    with unzipping(InputError(f"{quoted(name)} is damaged, locked by a password, or not a workbook. {_ADVICE}")):
         if data.startswith(_ZIP):
             archive = zipfile.ZipFile(io.BytesIO(data))
             check_unpacked(sum(part.file_size for part in archive.infolist()), name)

@@ -38,9 +38,7 @@ def open_export(data: bytes, name: str) -> Table | None:
         return _tests([data], name)
     if not data.startswith(b"PK\x03\x04"):
         return None
-    with unzipping(
-        InputError(f"{quoted(name)} is damaged or cut short. Save the workbook, or zip the exports, again.")
-    ):
+    with unzipping(InputError(f"{quoted(name)} is damaged or cut short. Save it, or zip the exports, again.")):
         archive = zipfile.ZipFile(io.BytesIO(data))
     if _WORKBOOK & set(archive.namelist()) or any(part.startswith("xl/") for part in archive.namelist()):
         return None
