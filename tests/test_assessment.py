@@ -129,6 +129,7 @@ def test_out_of_scope_gets_no_target_but_keeps_its_flags(given):
         ("a,OD,2021-06-17,36,,\na,OD,2021-06-18,14,,", 1, "reached 36"),
         ("a,OD,2021-06-17,14,-2,70", 3, "RNFL has fallen by 20"),
         ("a,OD,2021-06-17,14,-12.5,", 1, "Fast loss at a low pressure"),
+        ("a,OD,2021-05-10,38,,\na,OD,2021-06-17,14,-2,", 3, "reached 38 mmHg lately"),
         ("a,OD,2024-06-17,,-2,", 3, "over a year before"),
     ],
 )
@@ -141,7 +142,7 @@ def test_no_doubt_is_left_as_routine(last, priority, words):
 
 @pytest.mark.parametrize(
     ("md", "fp", "priority"),
-    [([-2, -2, -1.8], [40, 45, 50], 3), ([-2, -2, -2, -1], [0, 0, 0, 30], 3), ([-2, -2, -2, -7], [0, 0, 0, 30], 2)],
+    [([-2, -2, -1.8], [40, 45, 50], 3), ([-2, -2, -2, -1], [0, 0, 0, 30], 3), ([-2, -2, -2, -7], [0, 0, 0, 30], 1)],
 )
 def test_an_unreliable_latest_field_is_repeated_and_reassures_nobody(md, fp, priority):
     row = assessed(eye(md, gap=0.5, fp=fp, iop=14, treated=1)).iloc[0]
@@ -151,6 +152,35 @@ def test_an_unreliable_latest_field_is_repeated_and_reassures_nobody(md, fp, pri
     assert b"probabilityDecimal" not in api.report(api.consult(eye(md, fp=fp)), "json")
     earlier = assessed(eye([-1, -2, -2, -2], fp=[30, 0, 0, 0], iop=14, treated=1)).iloc[0]
     assert (earlier["priority"], earlier["forecast_hopeful"]) == (4, 0)
+
+
+@pytest.mark.parametrize("md", [[-2, -5, -8, -11, -14], [-11, -13, -13.5, -13.8]])
+def test_false_positives_do_not_explain_away_a_loss(md):
+    names = ["stage", "target_iop", "urgent"]
+    doubted, sound = (assessed(eye(md, fp=[2] + [fp] * (len(md) - 1), iop=15)).iloc[0] for fp in (18, 2))
+    assert doubted[names].tolist() == sound[names].tolist()
+    assert (doubted["stage"], doubted["urgent"]) == ("advanced", 1)
+
+
+@pytest.mark.parametrize(
+    ("given", "words", "months"),
+    [
+        ({"md": [-1, -1, -1, -5.5, -5.6, -5.5], "fp": [18, 18, 18, 2, 2, 2]}, "than its first field", 6),
+        ({"md": [-1] * 4, "vcdr": [0.4, 0.5, 0.5, 0.6]}, "grown by 0.2", 6),
+        ({"md": [-1] * 4, "rnfl": [95, 90, 84, 77]}, "RNFL has fallen", 6),
+        ({"md": [-4, -3, -4, -11, -4], "pattern": [None, "10-2", None, "10-2", None], "gap": 0.5}, "10-2 fields", 18),
+    ],
+)
+def test_loss_that_the_model_cannot_weigh_is_reviewed(given, words, months):
+    row = assessed(eye(iop=14, treated=1, **given)).iloc[0]
+    assert (row["priority"], row["forecast_hopeful"]) == (3, 1)
+    assert words in row["note"]
+    assert row["next_test_months"] <= months
+
+
+def test_a_high_pressure_that_was_then_treated_is_no_spike():
+    for change in ({"treated": [0, 1, 1]}, {"treated": 1, "intervention": [1, 0, 0]}):
+        assert "lately" not in assessed(eye([-2] * 3, gap=0.2, iop=[34, 14, 14], **change))["note"][0]
 
 
 def test_a_field_long_overdue_is_dated_from_the_last_field():
@@ -167,6 +197,9 @@ def test_an_eye_of_unknown_stage_is_neither_early_nor_at_target():
     assert said.value == "17 mmHg at most"
     assert "Early" not in said.detail
     assert "at target" not in said.detail
+    by_cup = advice.answers(api.assess(b"id,eye,iop,treated,vcdr\na,OD,14,1,0.6").iloc[0], api.Rules())[2]
+    assert by_cup.value == "17 mmHg at most"
+    assert "at target" not in by_cup.detail
 
 
 def test_a_worsening_eye_is_promised_no_recovery(shared):

@@ -374,6 +374,15 @@ def test_a_field_with_many_false_positives_hides_nothing():
     assert api.progression(fallen)["unconfirmed"][0] == 1
 
 
+def test_old_points_do_not_overrule_a_later_loss_of_md():
+    frame = table(
+        np.vstack([worsening(4, 0), np.full((4, 52), np.nan)]), step=1, age=60, md=[-2] * 4 + [-4, -6, -8, -10]
+    )
+    row = api.assess(frame).iloc[0]
+    assert row["points_p"] > 0.05
+    assert row["worsening"]
+
+
 def test_a_new_baseline_and_unreliable_tests():
     td = np.vstack([worsening(6, 5), worsening(6, 0, seed=4) - 14 * ARCUATE])
     dates = pd.date_range("2015-01-01", periods=12, freq="6MS")

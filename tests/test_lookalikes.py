@@ -193,6 +193,7 @@ def test_mutated_files_are_read_or_refused():
     [
         ("id,visit date,VF date,iop|a,2020-03-17,2020-03-17,14|a,2021-03-17,,38", {}, "iop", [14, 38]),
         ("id,years,pattern,md|a,0,24-2,-4|a,1,10-2,-15|a,2,24-2,-5", {}, "md", [-4, GAP, -5]),
+        ("id,years,pattern,md|a,0,,-4|a,1,10-2,-15|a,2,,-5", {}, "md", [-4, GAP, -5]),
         ("id,years,md|a,0,-12.3|a,1,-13.1|a,2,-14.2|a,3,0", {"md.0": "missing"}, "md", [-12.3, -13.1, -14.2, GAP]),
         ("id,years,md|a,0,-1.5|a,1,0.2|a,2,1.1|a,3,2.4", {"md.sign": "defect"}, "md", [1.5, -0.2, -1.1, -2.4]),
         ("id,date,iop|a,21/01/03,14|a,22/03/14,15|a,23/01/02,16", {"date.year": "first"}, "iop", [14, 15, 16]),

@@ -90,19 +90,22 @@ def _rescaled(values: pd.Series, reading: Reading) -> pd.Series:
     return values.mask(np.isfinite(values), (values * SCALES[choice]).round(9))
 
 
+def central_fields(frame: pd.DataFrame) -> np.ndarray:
+    """Which rows a column of test patterns marks as 10-2. The usual pattern may be left blank there."""
+    central = np.zeros(len(frame), bool)
+    for name in frame.select_dtypes("str").columns.difference(list(VARIABLES)):
+        if frame[name].dropna().head(1000).str.contains(r"\b(?:10|24|30)-2(?!\d)").mean() > 0.5:
+            central |= frame[name].str.contains(r"\b10-2(?!\d)", na=False).to_numpy()
+    return central
+
+
 def _one_pattern(frame: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     """The indices of a 10-2 field are not those of the 24-2 fields beside it."""
     indices = frame.columns.intersection(["md", "psd", "vfi"])
-    for name in frame.select_dtypes("str").columns.difference(list(VARIABLES)) if len(indices) else ():
-        if frame[name].head(1000).str.contains(r"\b(?:10|24|30)-2", na=False).mean() > 0.5:
-            central = frame[name].str.contains(r"\b10-2", na=False).to_numpy()
-            if central.any():
-                reading.note(
-                    f"MD, PSD and VFI were left out for {central.sum():,} 10-2 fields, where they mean something else.",
-                    name,
-                )
-                frame = frame.assign(**{index: frame[index].mask(central).to_numpy() for index in indices})
-    return frame
+    if not len(indices) or not (central := central_fields(frame)).any():
+        return frame
+    reading.note(f"MD, PSD and VFI were left out for {central.sum():,} 10-2 fields, where they mean something else.")
+    return frame.assign(**{index: frame[index].mask(central).to_numpy() for index in indices})
 
 
 def _leading_zeros(ids: pd.Series, reading: Reading) -> None:

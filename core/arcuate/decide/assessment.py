@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from arcuate.cohort.cohort import LOST_PRESSURE
+from arcuate.cohort.doubts import central_fields
 from arcuate.cohort.variables import DAYS_A_YEAR, URGENT_IOP, variable
 from arcuate.cohort.visits import Window, eye_table, refused_eyes
 from arcuate.decide import schedule, target
@@ -25,6 +26,7 @@ WORSENING, POSSIBLY, NOT_CLEARLY, TOO_FEW = "worsening", "possibly worsening", "
 _LOW_IOP, _HYPOTONY = 15, 5  # mmHg
 _COLLAPSE = -8.0  # dB: a loss that noise seldom gives
 _OTHER_LOSS = {"vfi": 15, "rnfl": 12}  # likewise, in their units
+_CUP_GROWTH = 0.2  # likewise
 _SURE, _POSSIBLE = 0.95, 0.25  # of any loss; and of a loss of half a dB a year
 
 
@@ -56,11 +58,13 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
     excluded = np.any([which for which, _ in outside], axis=0)
     well = (stage == target.HYPERTENSION) & kinds["healthy"] & ~(iop > HIGH_IOP)
 
-    points_fell = np.zeros(eyes, bool) if points is None else points["unconfirmed"].to_numpy(dtype=float) == 1
-    sudden = points_fell | course.worse_though_unreliable
+    sudden = np.zeros(eyes, bool) if points is None else points["unconfirmed"].to_numpy(dtype=float) == 1
     table = _progression(course, level, points)
     others = _other_losses(course)
-    table.loc[np.any([sudden, *(which for which, _ in others)], axis=0) & table["worsening"].eq(0), "course"] = POSSIBLY
+    unweighed = np.any([which for which, _ in others], axis=0)
+    table.loc[(sudden | unweighed) & table["worsening"].eq(0), "course"] = POSSIBLY
+    central = np.bincount(cohort.eye_index, central_fields(cohort.frame)) > 0
+    spiked = pressure["spike"].ge(URGENT_IOP).to_numpy() & ~(highest >= URGENT_IOP)
     goal = target.targets(course, stage, unstaged, kinds["normal_tension"], rules).mask(
         pd.Series(excluded | well), axis=0
     )
@@ -84,6 +88,8 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
             (stage == target.ADVANCED, schedule.ADVANCED, "The damage is advanced."),
             (hopeful, schedule.ADVANCED, "The forecast cannot speak for an untreated eye or a high pressure."),
             (hopeful & (stage > target.HYPERTENSION), schedule.CLOSELY, "The eye is untreated, or its IOP is high."),
+            (unweighed, schedule.CLOSELY, "There are other signs of loss."),
+            (spiked, schedule.CLOSELY, "Its IOP was very high lately."),
             (worsening | fast, schedule.CLOSELY, "The eye is worsening."),
             (sudden, rules.soonest_test, "A large loss in its fields is not yet confirmed: repeat the field."),
             (urgent, rules.soonest_test, "There is an urgent finding. Act on it now; this is only the next field."),
@@ -119,7 +125,11 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
             "laser or surgery.",
         ),
         *others,
-        (points_fell, "" if points is None else points["note"].to_numpy(dtype=object)[points_fell]),
+        (central, "Its 10-2 fields were not judged. Look at them for central loss."),
+        each(
+            spiked, "IOP reached {:.3g} mmHg lately, with no change of treatment since.", pressure["spike"].to_numpy()
+        ),
+        (sudden, "" if points is None else points["note"].to_numpy(dtype=object)[sudden]),
         each(stale, "Its last field that counts was {:.0f} months before the last visit.", course.since * 12),
         (
             recovers & ~course.doubted,
@@ -128,7 +138,7 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
         *course.remarks(),
     ]
     unchecked = np.isnan(iop + course.latest) | excluded | kinds["unknown"] | pressure["iop_age"].gt(1).to_numpy()
-    doubtful = course.doubted | course.lucky | course.incomplete | course.unreliable
+    doubtful = course.doubted | course.lucky | course.incomplete | course.unreliable | unweighed | central | spiked
     unchecked |= doubtful | stale
     concern = [
         urgent,
@@ -141,7 +151,7 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
         "stage": np.where(unstaged | well, "", np.array(STAGES)[stage]),
         "age": course.age,
     }
-    shown = pressure.drop(columns=["iop_peak", "iop_age", "in_future", "held_down", "last_known_untreated"])
+    shown = pressure.drop(columns=["iop_peak", "spike", "iop_age", "in_future", "held_down", "last_known_untreated"])
     words = {"urgent_reason": join(flags, eyes), "note": join(notes, eyes)}
     outlook["forecast_hopeful"] = (hopeful | np.isfinite(course.steep) | doubtful | recovers | sudden) * 1
     whole = pd.concat([cohort.eyes.assign(**about), table, outlook, shown, goal, tests], axis=1).assign(**words)
@@ -152,8 +162,13 @@ def _assess(course: Course, rules: Rules, level: float) -> pd.DataFrame:
 
 
 def _other_losses(course: Course) -> Remarks:
-    """Large falls in VFI and RNFL, which the shipped model has no data to weigh."""
-    remarks: Remarks = []
+    """Signs of loss that the shipped model cannot weigh."""
+    cups = course.cohort.frame.reindex(columns=["vcdr"])["vcdr"].groupby(course.cohort.eye_index)
+    growth = (cups.last() - cups.first()).to_numpy().round(6)
+    remarks: Remarks = [
+        each(growth >= _CUP_GROWTH, "The cup-to-disc ratio has grown by {:.2g}.", growth),
+        (course.below_first_unreliable, "It is much worse than its first field, which was unreliable and left out."),
+    ]
     for name, least in _OTHER_LOSS.items():
         fall, entry = -Course(course.model, course.cohort, name, course.visits).loss, variable(name)
         remarks.append(each(fall >= least, f"{entry.label} has fallen by {{:.0f}} {entry.unit}.", fall))
@@ -169,16 +184,17 @@ def _progression(course: Course, level: float, points: pd.DataFrame | None) -> p
     shown = course.spread(series.values[series.last - 1] - series.values[series.first]) <= -schedule.EVENT
     sure = enough & ((any_loss >= _SURE) | (losing & (slope <= FAST_LOSS) & shown & (course.loss <= -schedule.EVENT)))
     possible = sure | losing | (enough & (some_loss >= _POSSIBLE)) | course.doubted | np.isfinite(course.steep)
+    understated = course.doubted | (np.isfinite(course.steep) & (fast < 0.5)) | course.below_first_unreliable
     p_value = np.full(len(rate), np.nan) if points is None else points["p_value"].to_numpy(dtype=float)
     if points is not None:
-        sure = np.where(np.isnan(p_value), sure, points["progressing"].to_numpy(dtype=float) == 1)
+        decides = np.isfinite(p_value) & (points["fields"].to_numpy() >= course.fields)  # it saw every field
+        sure = (sure & ~decides) | (points["progressing"].to_numpy(dtype=float) == 1)
         enough = enough | np.isfinite(p_value)
     return pd.DataFrame(
         {"course": np.select([sure, possible, enough], [WORSENING, POSSIBLY, NOT_CLEARLY], TOO_FEW)}
         | {"worsening": sure.astype(int), "points_p": p_value, "fields": course.fields, "md": course.latest}
         | {"rate": rate, "rate_lower": lower, "rate_upper": upper, "risk_fast": fast}
-        | {"rate_understated": (course.doubted | (np.isfinite(course.steep) & (fast < 0.5))).astype(int)}
-        | {"latest_unreliable": course.unreliable.astype(int)}
+        | {"rate_understated": understated.astype(int), "latest_unreliable": course.unreliable.astype(int)}
         | {"line_rate": slope, "line_shows_loss": losing.astype(int)}
     )
 

@@ -146,22 +146,25 @@ class Course:
         return self.spread(self.recent.values[self.recent.last] - self.recent.values[self.recent.first])
 
     @cached_property
-    def _last_test(self) -> np.ndarray:
-        """The row of each measured eye's latest field, whether it counts or not."""
-        rows = np.flatnonzero(self.visits.unreliable | np.isfinite(self.visits.values[self.name]))
-        return rows[np.searchsorted(rows, self.last_visit[self.measured], side="right") - 1]
+    def _tests(self) -> np.ndarray:
+        """The rows of all fields, whether they count or not."""
+        return np.flatnonzero(self.visits.unreliable | np.isfinite(self.visits.values[self.name]))
 
     @cached_property
     def unreliable(self) -> np.ndarray:
         """Whether the latest field has too many false positives."""
-        return self.spread(self.visits.unreliable[self._last_test]) == 1
+        last = self._tests[np.searchsorted(self._tests, self.last_visit[self.measured], side="right") - 1]
+        return self.spread(self.visits.unreliable[last]) == 1
 
     @cached_property
-    def worse_though_unreliable(self) -> np.ndarray:
-        """Whether that field shows a large loss all the same, which false positives cannot explain."""
-        if not self.unreliable.any():
-            return self.unreliable
-        return self.spread(self.cohort.frame[self.name].to_numpy()[self._last_test]) - self.latest <= _LARGE_LOSS
+    def below_first_unreliable(self) -> np.ndarray:
+        """Whether the eye lies far below a first field that was left out, which may or may not have flattered it."""
+        if not self.visits.unreliable.any():
+            return np.zeros(len(self.last_visit), bool)
+        tests = self._tests
+        first = tests[np.searchsorted(self.visits.eye[tests], self.measured)]
+        left_out = np.where(np.isnan(self.visits.values[self.name][first]), self.cohort.frame["md"].iloc[first], np.nan)
+        return self.latest - self.spread(left_out) <= _LARGE_LOSS
 
     @cached_property
     def incomplete(self) -> np.ndarray:
@@ -222,10 +225,9 @@ class Course:
             (
                 unreliable,
                 f"Fields with over {MOST_FALSE_POSITIVES}% false positives look too good, and count only if there "
-                "is no other.",
+                "is no other, or if they show more loss even so.",
             ),
             (self.unreliable, "The latest field is one: repeat it."),
-            (self.worse_though_unreliable, "Even so, it is much worse than the last that counts."),
             (
                 self.pressure["in_future"].to_numpy(),
                 "A visit is dated in the future, and is taken as the latest. Check its year.",

@@ -10,11 +10,13 @@ from arcuate.cohort.visits import Window
 HIGH_IOP = 21  # mmHg
 DENSE_DAYS, DENSE_READINGS = 30, 6  # so many readings within the days up to the last are summarised
 _NOISE, _FAR_BELOW = 2.0, 0.7  # mmHg; and a share of the untreated pressure
+_LATELY = 0.5  # years
 _COLUMNS = ["years", "iop", "baseline_iop", "treated", "intervention", "iop_readings", "iop_peak", "iop_sd"]
 
 
 def pressures(cohort: Cohort, since: np.ndarray) -> pd.DataFrame:
-    """`iop_mean` is over the visits from `since`, each eye's time in years."""
+    """`iop_mean` is over the visits from `since`, each eye's time in years. `spike` is the highest reading of the
+    last half year under the present treatment."""
     years, iop, baseline, treated, intervention, readings, peak, sd = (
         cohort.frame.reindex(columns=_COLUMNS).to_numpy(dtype=float).T
     )
@@ -54,11 +56,14 @@ def pressures(cohort: Cohort, since: np.ndarray) -> pd.DataFrame:
     count, level = total(readings, dense), mean(dense, readings)
     squares = total((readings - 1) * np.nan_to_num(sd) ** 2 + readings * (iop - level[eye]) ** 2, dense)
     highest = np.fmax.reduceat(np.where(dense, np.fmax(iop, peak), np.nan), first)
+    changes = so_far((intervention == 1) * 1) + so_far(np.r_[treated[1:] > treated[:-1], False] * 1)
+    lately = measured & (years >= years[latest][eye] - _LATELY) & (changes == changes[latest][eye])
     summary = {"readings": count, "mean": level, "peak": highest, "sd": np.sqrt(squares / (count - 1).clip(1))}
     return pd.DataFrame(
         {
             "iop": iop[latest],
             "iop_peak": np.fmax(highest, np.where(past >= first, np.fmax(iop, peak)[past], np.nan)),
+            "spike": np.fmax.reduceat(np.where(lately, np.fmax(iop, peak), np.nan), first),
             "in_future": future[last],
             "held_down": held_down[latest] & (so_far((intervention == 1) * 1)[latest] == 0),
             "iop_age": years[last] - years[latest],

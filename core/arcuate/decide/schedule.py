@@ -64,5 +64,5 @@ def next_tests(course: Course, rules: Rules, limits: list[tuple[np.ndarray, int,
         sooner = which & (interval > max(most, rules.soonest_test))
         interval[sooner], reason[sooner] = max(most, rules.soonest_test), why
     left = np.nan_to_num(interval - np.round(course.since * 12))
-    reason[left <= 0], reason[course.fields == 0] = "The next field is due already.", "There is no field yet."
+    reason[left <= 0], reason[course.fields == 0] = "The next field is due already.", "There is no MD yet."
     return pd.DataFrame({"next_test_months": left, "next_test_reason": reason})

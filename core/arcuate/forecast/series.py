@@ -14,6 +14,7 @@ from arcuate.errors import InputError
 
 HORIZON = (0.5, 5.5)  # years ahead that forecasts are validated for
 _SAME_VISIT = 0.02  # years
+_CLEARLY = 1.0  # dB
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +77,14 @@ class Series:
         return slope.round(9), spread
 
 
+def _worse_anyway(md: np.ndarray, spare: np.ndarray, eye: np.ndarray) -> np.ndarray:
+    """False positives only flatter a field. So one that is the worst since the last sound field, and clearly below
+    that, shows a real loss."""
+    sound = np.isfinite(md) & ~spare
+    before = pd.Series(md).where(sound).groupby(eye).ffill().to_numpy()
+    return (md < before - _CLEARLY) & (md <= pd.Series(md).groupby([eye, sound.cumsum()]).cummin().to_numpy())
+
+
 @dataclass(frozen=True, eq=False)
 class Visits:
     """One entry for each row of a cohort."""
@@ -109,6 +118,7 @@ class Visits:
         regime = np.r_[0, changed.cumsum()]
         unreliable = (column["false_positives"] > MOST_FALSE_POSITIVES) & np.isfinite(column["md"])
         spare = unreliable & ~trusted(np.isfinite(column["md"]), column["false_positives"], eye)
+        spare = spare & ~_worse_anyway(column["md"], spare, eye) if spare.any() else spare
         values = {name: np.where(spare & (name in ("md", "psd", "vfi")), np.nan, column[name]) for name in SERIES}
         return cls(eye, fellow[eye], years, clock, column["age"], regime, unreliable, values)
 

@@ -45,7 +45,7 @@ def _course(eye: pd.Series) -> tuple[str, str]:
     if not eye["fields"]:
         return _COURSES[eye["course"]] if points else NONE, f"No MD is given.{points}"
     fast = f"Chance of losing over 1 dB a year: {_at_least(eye['risk_fast'], rate_in_doubt(eye))}."
-    fast += " Its latest fields are partly taken for noise; if they hold, the loss is faster." * eye["rate_understated"]
+    fast += " Some of its loss is taken for noise; if that is real, the loss is faster." * eye["rate_understated"]
     if pd.isna(eye["line_rate"]):
         return _COURSES[eye["course"]], f"A rate takes three fields, and it has {eye['fields']}."
     rate = f"{number(eye['rate'])} dB a year ({span(eye['rate_lower'], eye['rate_upper'])})."
@@ -77,13 +77,14 @@ def _target(eye: pd.Series) -> tuple[str, str]:
         return "None given", ""
     low, top, more = eye[["target_low", "target_iop", "needed_reduction"]]
     value = f"{top:g} mmHg" if low == top else f"{low:g}–{top:g} mmHg"
-    enough = "at target" if eye["stage"] else "whether that is low enough depends on the stage"
+    staged = eye["fields"] or eye["stage"] == "advanced"  # a field can only make the stage worse
+    enough = "at target" if staged else "whether that is low enough depends on its field"
     now = (
         "" if pd.isna(more) else f"Latest IOP {eye['iop']:.3g}: {f'lower it by {more:g} or more' if more else enough}. "
     )
     if not more and eye["dense_mean"] > top:
         now = f"Latest IOP {eye['iop']:.3g}, but the mean of its frequent readings is above target. "
-    return value if eye["stage"] else f"{top:g} mmHg at most", now + eye["target_reason"]
+    return value if staged else f"{top:g} mmHg at most", now + eye["target_reason"]
 
 
 def _next_field(eye: pd.Series) -> tuple[str, str]:
