@@ -66,6 +66,11 @@ def go(page, title):
     settle(page)
 
 
+def tab(page, name):
+    page.get_by_role("tab", name=name).click()
+    settle(page)
+
+
 def press(page, name):
     page.get_by_role("button", name=name).first.click()
     settle(page)

@@ -10,12 +10,7 @@ from arcuate import api
 from arcuate.cohort.write import write_csv
 from arcuate.decide.consultation import worklist
 from arcuate.present import advice
-from browser import csv, fill, go, press, settle, upload
-
-
-def tab(page, name):
-    page.get_by_role("tab", name=name).click()
-    settle(page)
+from browser import csv, fill, go, press, settle, tab, upload
 
 
 def test_from_the_worklist_to_a_recorded_decision_that_a_stranger_cannot_see(page, app):

@@ -20,9 +20,10 @@ from arcuate import api
 from arcuate.cli import commands
 from arcuate.images import descent, kernels, networks, pretrained, scorer, views
 from arcuate.images.problem import prepare
+from arcuate.present import image_wording
 from arcuate.progress import silent
 from arcuate.request import Request
-from browser import choose, go, press, settle, upload
+from browser import choose, go, press, settle, tab, upload
 from conftest import unavailable
 from fundus import draw, saved
 from test_elsewhere import cpu, gpu
@@ -262,24 +263,31 @@ def test_the_page(page, app, home, new_files):
         for name, content in (new_files | {"**torn**.png": b"?"}).items():
             archive.writestr(name, content)
 
-    def tab(name):
-        page.get_by_role("tab", name=name).click()
-        settle(page)
+    images = api.read_images(new_files)
+    model = api.train_images(images, "svm")
+    answer = api.explain_image(model, images, next(name for name in images.table["file"] if "sim0003" in name)).answer
 
     go(page, "Images")
     upload(page, {"name": "maps.zip", "mimeType": "application/zip", "buffer": buffer.getvalue()})
     press(page, "Read the images")
     expect(page.get_by_text("of 50 patients")).to_contain_text("Skipped: 1.")
-    tab("Train")
+    expect(page.get_by_text(f"{len(images)} thickness maps of")).to_contain_text("Simulated data")
+    tab(page, "One image")
+    expect(page.get_by_text("none is shipped")).to_be_visible()
+    tab(page, "Train")
     page.get_by_text("SVM", exact=True).click()
     settle(page)
     press(page, "Train")
     expect(page.get_by_role("heading", name="SVM on thickness maps")).to_be_visible()
-    tab("One image")
+    expect(page.get_by_text("This model was trained on simulated data")).to_be_visible()
+    tab(page, "One image")
     choose(page, "Image", "sim0003")
     expect(page.get_by_role("heading", name="likely")).to_be_visible()
+    expect(page.get_by_role("heading", name=image_wording.answer(model.card, answer))).to_be_visible()
+    expect(page.get_by_text("Occlusion", exact=True)).to_be_visible()
     expect(page.get_by_test_id("stPlotlyChart")).to_have_count(4)
-    tab("Errors and shortcuts")
+    tab(page, "Errors and shortcuts")
+    expect(page.get_by_text("The worst errors")).to_be_visible()
     expect(page.get_by_test_id("stImageCaption")).to_have_count(12)
     for title, words in (("Evaluate", "Decision curve"), ("Explain", "reads images"), ("Models", "cannot be exported")):
         go(page, title)
@@ -291,4 +299,9 @@ def test_the_page(page, app, home, new_files):
     other = app[2].new_page()
     other.goto(f"{app[0]}/images")
     expect(other.get_by_text("a model that you train on your own")).to_be_visible()
+    expect(other.get_by_role("button", name="Forget the images")).to_be_disabled()
     other.close()
+    go(page, "Images")
+    tab(page, "Load")
+    press(page, "Forget the images")
+    expect(page.get_by_text("thickness maps of")).to_have_count(0)

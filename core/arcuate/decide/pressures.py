@@ -42,7 +42,8 @@ def pressures(cohort: Cohort, since: np.ndarray) -> pd.DataFrame:
     on_drops = measured & (treated == 1)
     usual = so_far(np.where(on_drops, iop, 0)) / np.where(so_far(on_drops * 1) > 0, so_far(on_drops * 1), np.nan)
     held_down = (treated == 0) & ((iop < usual - _NOISE) | (iop < _FAR_BELOW * baseline))
-    untreated = (treated == 0) & (so_far((intervention == 1) * 1) == 0) & ~held_down
+    interventions = so_far((intervention == 1) * 1)
+    untreated = (treated == 0) & (interventions == 0) & ~held_down
     reference = np.where(np.isnan(baseline[last]), mean(untreated & measured, ones), baseline[last])
     lower = untreated[latest] & (iop[latest] >= _FAR_BELOW * reference)
     future = (
@@ -56,7 +57,7 @@ def pressures(cohort: Cohort, since: np.ndarray) -> pd.DataFrame:
     count, level = total(readings, dense), mean(dense, readings)
     squares = total((readings - 1) * np.nan_to_num(sd) ** 2 + readings * (iop - level[eye]) ** 2, dense)
     highest = np.fmax.reduceat(np.where(dense, np.fmax(iop, peak), np.nan), first)
-    changes = so_far((intervention == 1) * 1) + so_far(np.r_[treated[1:] > treated[:-1], False] * 1)
+    changes = interventions + so_far(np.r_[treated[1:] > treated[:-1], False] * 1)
     lately = measured & (years >= years[latest][eye] - _LATELY) & (changes == changes[latest][eye])
     summary = {"readings": count, "mean": level, "peak": highest, "sd": np.sqrt(squares / (count - 1).clip(1))}
     return pd.DataFrame(
@@ -65,7 +66,7 @@ def pressures(cohort: Cohort, since: np.ndarray) -> pd.DataFrame:
             "iop_peak": np.fmax(highest, np.where(past >= first, np.fmax(iop, peak)[past], np.nan)),
             "spike": np.fmax.reduceat(np.where(lately, np.fmax(iop, peak), np.nan), first),
             "in_future": future[last],
-            "held_down": held_down[latest] & (so_far((intervention == 1) * 1)[latest] == 0),
+            "held_down": held_down[latest] & (interventions[latest] == 0),
             "iop_age": years[last] - years[latest],
             "treated": np.where(untreated[latest], 0, np.where(np.isnan(treated[latest]), np.nan, 1)),
             "last_known_untreated": (said >= first) & untreated[said] & (intervention[said] != 1),

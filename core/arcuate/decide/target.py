@@ -26,7 +26,7 @@ SCENARIO_YEARS = 5
 def _by_points(cohort: Cohort) -> np.ndarray:
     """Hodapp, Parrish and Anderson's stage where there are 24-2 points: the milder of the last two fields'."""
     found = np.full(len(cohort.eyes), EARLY)
-    if has_points(cohort) and (rows := np.flatnonzero((maps := Maps(cohort)).mapped & Series(maps).followed)).size:
+    if has_points(cohort) and (rows := np.flatnonzero(Series(maps := Maps(cohort)).mapped)).size:
         names = scores.stage(maps.md[rows], maps.sensitivity[rows], maps.pdp[rows], np.ones(len(rows), bool))
         each_field = pd.Series(EARLY + (names == "moderate") + 2 * (names == "severe"), cohort.eye_index[rows])
         confirmed = each_field.groupby(level=0).tail(2).groupby(level=0).min()

@@ -100,6 +100,11 @@ class Series:
         """Those that a series is made of."""
         return trusted(self.chosen, self.maps.column("false_positives"), self.maps.cohort.eye_index)
 
+    @property
+    def mapped(self) -> np.ndarray:
+        """Those of them that are a whole 24-2 with its deviations."""
+        return self.followed & self.maps.mapped
+
     @cached_property
     def _time(self) -> tuple[np.ndarray, np.ndarray]:
         """Each visit's time, and whether it is in real years."""

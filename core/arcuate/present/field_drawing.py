@@ -27,7 +27,7 @@ def latest_field(cohort: Cohort, eye: int, width: float = 240, font: str = "Helv
     None when the eye has no whole 24-2. Where loss is too severe for pattern deviation, total deviation is drawn.
     """
     maps = Maps(cohort)
-    rows = np.flatnonzero(maps.mapped & Series(maps).followed & (cohort.eye_index == eye))
+    rows = np.flatnonzero(Series(maps).mapped & (cohort.eye_index == eye))
     if not len(rows):
         return None
     row, sign = rows[-1], field_look.across(cohort.eyes["eye"].iloc[eye])

@@ -23,6 +23,7 @@ from arcuate.present.field_drawing import latest_field
 
 _BLUE, _ORANGE, _GREY = (colors.HexColor(code) for code in ("#0072B2", "#D55E00", "#777777"))
 _WIDTH, _MARGIN = 250, 36  # points
+_Extent = tuple[float, float, float]  # the lowest and highest value to draw, and the first year
 
 
 @dataclass(frozen=True)
@@ -41,23 +42,19 @@ def _font() -> ttfonts.TTFont:
     return font
 
 
-def _extent(consultation: Consultation, name: str) -> tuple[float, float, float]:
-    """The lowest and highest value to draw, and the first year: the same for both eyes."""
-    visits = pd.concat(map(consultation.visits, consultation.table.index))
-    if name == "md":
-        more = [consultation.rules.floor, *pd.concat(consultation.fans)[["lower", "upper"]].to_numpy().ravel()]
-    else:
-        more = consultation.table["target_iop"].tolist()
-    values = np.r_[visits[name], more] / 5
-    return 5 * np.floor(np.nanmin(values) - 0.1), 5 * np.ceil(np.nanmax(values) + 0.1), min(visits["before"].min(), -1)
+def _extent(visits: pd.DataFrame, name: str, more: list[float]) -> _Extent:
+    """Of both eyes' visits, so that their charts share it."""
+    values = pd.Series([*visits.get(name, ()), *more], dtype=float) / 5
+    return 5 * np.floor(values.min() - 0.1), 5 * np.ceil(values.max() + 0.1), min(visits["before"].min(), -1)
 
 
-def _chart(title: str, consultation: Consultation, eye: int, name: str, marks: list[float]) -> Drawing:
+def _chart(
+    title: str, visits: pd.DataFrame, name: str, marks: list[float], fan: pd.DataFrame | None, extent: _Extent
+) -> Drawing:
     """A measure against years from the last visit, with dashed lines at `marks` and at changes of treatment."""
-    visits, fan = consultation.visits(eye), consultation.fans[eye] if name == "md" else None
     height = 135 if fan is not None else 90
     drawing, seen = Drawing(_WIDTH, height), visits.dropna(subset=name)
-    low, high, start = _extent(consultation, name)
+    low, high, start = extent
 
     def at(years: object, value: object) -> list[float]:
         x, y = np.interp(years, [start - 0.2, 5], [22, _WIDTH - 6]), np.interp(value, [low, high], [22, height - 14])  # type: ignore[call-overload]
@@ -90,15 +87,21 @@ def _chart(title: str, consultation: Consultation, eye: int, name: str, marks: l
 
 def _eyes(consultation: Consultation) -> list[_Eye]:
     _font()
-    eyes = []
-    for number, eye in consultation.table.iterrows():
-        visits, drawings = consultation.visits(number), []
+    eyes, table, floor = [], consultation.table, consultation.rules.floor
+    each = [consultation.visits(number) for number in table.index]
+    both, bands = pd.concat(each), pd.concat(consultation.fans)[["lower", "upper"]].to_numpy()
+    md_extent, iop_extent = (
+        _extent(both, "md", [floor, *bands.flat]),
+        _extent(both, "iop", table["target_iop"].tolist()),
+    )
+    for number, eye in table.iterrows():
+        visits, drawings = each[number], []
         if eye["fields"]:
             title = "MD (dB), forecast with 50% and 90% bands, and the floor"
-            drawings.append(_chart(title, consultation, number, "md", [consultation.rules.floor]))
+            drawings.append(_chart(title, visits, "md", [floor], consultation.fans[number], md_extent))
         if "iop" in visits and visits["iop"].notna().any():
             title = "IOP (mmHg) and target; upright lines are treatment changes"
-            drawings.append(_chart(title, consultation, number, "iop", eye[["target_iop"]].dropna().tolist()))
+            drawings.append(_chart(title, visits, "iop", eye[["target_iop"]].dropna().tolist(), None, iop_extent))
         last = visits["date"].max() if "date" in visits else pd.NaT
         facts = [SIDES[eye["eye"]], eye["stage"], "" if pd.isna(last) else f"last visit {last:%d %b %Y}"]
         notes = list(filter(None, [advice.dense_readings(eye), eye["note"]]))

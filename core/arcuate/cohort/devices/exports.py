@@ -44,8 +44,12 @@ def open_export(data: bytes, name: str) -> Table | None:
         return None
     members = [member for member in archive.infolist() if not member.is_dir() and not _hidden(Path(member.filename))]
     check_size(sum(member.file_size for member in members), name)
-    with unzipping(InputError(f"{quoted(name)} is damaged or locked by a password. Zip the exports again.")):
-        return _tests(map(archive.read, members), name)
+
+    def unpacked(member: zipfile.ZipInfo) -> bytes:
+        with unzipping(InputError(f"{quoted(name)} is damaged or locked by a password. Zip the exports again.")):
+            return archive.read(member)
+
+    return _tests(map(unpacked, members), name)
 
 
 def open_folder(folder: Path, name: str) -> Table:

@@ -45,6 +45,8 @@ def share_scale(plots: list[go.Figure]) -> None:
     """So that the same loss looks as steep in either eye."""
     for axis in "xy":
         values = [value for plot in plots for trace in plot.data for value in trace[axis] if value is not None]
-        margin = max(0.04 * (max(values, default=0) - min(values, default=0)), 0.2)
-        for plot in plots * bool(values):
-            plot.layout[f"{axis}axis"].range = min(values) - margin, max(values) + margin
+        if values:
+            low, high = min(values), max(values)
+            margin = max(0.04 * (high - low), 0.2)
+            for plot in plots:
+                plot.layout[f"{axis}axis"].range = low - margin, high + margin

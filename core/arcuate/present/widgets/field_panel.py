@@ -184,7 +184,7 @@ def _forecast(maps: Maps, side: str) -> None:
     warn(table["note"].iloc[0])
     if table["td"].isna().all():
         return None
-    last = np.flatnonzero(maps.mapped & Series(maps).followed)[-1]
+    last = np.flatnonzero(Series(maps).mapped)[-1]
     normal = maps.sensitivity[last] - maps.td[last] + years * maps.normals.ageing
     titles = {"lower": "Each point at its worst", "td": "Expected", "upper": "Each point at its best"}
     plots = [field_maps.greyscale(table[name].to_numpy() + normal, side, title) for name, title in titles.items()]
